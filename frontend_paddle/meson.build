@@ -1,0 +1,1 @@
+# The frontend_paddle layer.

@@ -1,0 +1,29 @@
+// From an optimised function to object code. The artifact writer links and stores the result.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/function.h"
+#include "lowering/target.h"
+#include "lowering/weight_pool.h"
+
+namespace tirc {
+
+// Told what the compiler is doing, and how far that stage has come, from 0 to 1.
+using Progress = std::function<void(std::string_view stage, double fraction)>;
+
+// Returns position-independent ELF objects that define `tirc_main`, and may refer to the target's
+// extern kernels and to libm. `function` must have been through the default pipeline. Its
+// constants go to `weights`, which several targets may share.
+std::vector<std::string> lower(const Function& function, const Target& target, WeightPool& weights,
+                               const Progress& progress = {});
+
+enum class Listing { llvm, assembly, dot };
+
+// The same lowering, as text for a person.
+std::string lower_to_text(const Function& function, const Target& target, Listing listing);
+
+}  // namespace tirc

@@ -1,0 +1,30 @@
+project(
+  'tirc',
+  'c',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'c_std=c11', 'buildtype=release', 'optimization=2', 'warning_level=2'],
+)
+
+add_project_arguments(
+  # The reference interpreter must round as written; designated initialisers may skip fields.
+  '-ffp-contract=off',
+  '-Wno-missing-field-initializers',
+  language: 'cpp',
+)
+
+# Includes are spelt from the root, as "ir/dim.h".
+root_include = include_directories('.')
+fmt_dep = dependency('fmt')
+threads_dep = dependency('threads')
+
+subdir('runtime')
+subdir('ir')
+subdir('frontend_paddle')
+subdir('kernels')
+subdir('lowering')
+subdir('driver')
+subdir('bench')
+subdir('tests')

@@ -1,0 +1,15 @@
+# Catch2's macros are slow to optimise, and the tests spend their time in the libraries.
+test_options = ['optimization=0']
+catch2_dep = dependency('catch2')
+test_main_dep = declare_dependency(
+  link_with: static_library('test_main', 'main.cpp', dependencies: catch2_dep, override_options: test_options),
+  dependencies: catch2_dep,
+  include_directories: root_include,
+)
+
+subdir('runtime')
+subdir('ir')
+subdir('frontend_paddle')
+subdir('kernels')
+subdir('lowering')
+subdir('driver')
