@@ -7,6 +7,8 @@
 
 namespace tirc {
 
+class Assembler;
+
 // Builds a function, inferring types as it goes. It also tracks the contents of small tensors, so
 // a `dyn.` op whose operand is an expression of dims has an exact type from the start. Ill-typed
 // calls throw Error, and leave the builder usable.
@@ -46,9 +48,8 @@ class Builder {
   Function finish(Values results, std::vector<Output> outputs);
 
  private:
-  friend class Rewriter;
-  struct State;
-  std::unique_ptr<State> state_;
+  friend class Assembler;
+  std::unique_ptr<Assembler> assembler_;
 };
 
 }  // namespace tirc

@@ -25,11 +25,16 @@ class Rewriter {
   Dims mapped(const Dims& old);
   Op mapped(const Op& old);
   Values copy(const Node& old);
+  // The op of a twin or a `read_dims`, given what is known of its operands now. `binds` gets the
+  // symbols that are still unknown.
+  Op refined(const Node& old, Dims& binds);
+  void replace(Dim old_symbol, Dim value);
   // Rewrites a region's nodes into the current block, as when a branch is decided, and returns the
   // values for `old`'s results.
   Values inline_region(const Node& old, const Block& region);
   // Identifies the block being built: values made in a region are not visible after it.
   int64_t block_id() const;
+  bool is_open(int64_t block_id) const;
 
  private:
   struct State;
