@@ -1,0 +1,148 @@
+"""Time tirc beside ONNX Runtime, OpenVINO, MNN and Paddle Inference.
+
+modes:
+  latency   the time of a call at each model's usual size (the default)
+  sizes     the total time of calls that each have a new size, with the peers in their dynamic mode
+  memory    peak resident memory
+  startup   tirc's compile time, load time and first call, against their limits
+  publish   write the results in --json into --page, as a table and a chart
+
+The exit status is 1 if tirc fails, gives a wrong answer or exceeds a start-up limit.
+"""
+
+import argparse
+import json
+import os
+import re
+import shlex
+import statistics
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+
+from . import startup, table
+from .cases import Case
+from .compare import COMPARISONS, Plan
+from .isolate import EngineError
+from .peers import PEERS
+from .publish import publish
+from .results import TIRC, Report, Row
+from .tirc_cli import Tirc
+
+ROOT = Path(__file__).resolve().parents[2]
+ENGINES = [TIRC, *PEERS]
+STATISTICS = {"median": statistics.median, "min": min}
+SIZES_MODEL = "ppocr_v5_mobile_det_pir"
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("bench/run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    add = parser.add_argument
+    add("mode", nargs="?", default="latency", choices=[*COMPARISONS, "startup", "publish"], metavar="MODE")
+    add("--models", nargs="+", metavar="M", help="case folders, or names under $TIRC_MODELS (bench/models.txt)")
+    add("--engines", nargs="+", metavar="E", default=ENGINES, choices=ENGINES, help="of %(choices)s (all)")
+    add("--threads", nargs="+", metavar="N", type=positive, default=[1], help="thread counts (1)")
+    add("--batch", metavar="N", type=positive, help="a batch size other than the usual one")
+    add("--rounds", metavar="N", type=positive, default=5, help="turns that each engine takes (%(default)s)")
+    add("--round-ms", metavar="MS", type=positive, default=200, help="length of a turn (%(default)s)")
+    add("--statistic", choices=STATISTICS, default="median", help="over the rounds (median); min suits a busy machine")
+    add("--calls", metavar="N", type=positive, default=200, help="number of new sizes (%(default)s)")
+    add("--tirc", metavar="FILE", type=Path, default=ROOT / "build/tirc", help="the program (build/tirc)")
+    add("--target", default="host", help="what tirc compiles for (host)")
+    add("--json", metavar="FILE", type=Path, help="where the results go (build/bench-MODE.json)")
+    add("--page", metavar="FILE", type=Path, default=ROOT / "docs/performance.md", help="(docs/performance.md)")
+    return parser
+
+
+def load_cases(options: argparse.Namespace) -> list[Case]:
+    listed = re.findall(r"^\w+$", (ROOT / "bench/models.txt").read_text(), re.MULTILINE)
+    store = Path(os.environ.get("TIRC_MODELS", Path.home() / ".cache/tirc-models"))
+    cases = []
+    for name in options.models or ([SIZES_MODEL] if options.mode == "sizes" else listed):
+        folder = Path(name) if "/" in name else store / name
+        if not (folder / "case.json").exists():
+            raise ValueError(f"{folder} has no case.json: set TIRC_MODELS, or give case folders to --models")
+        cases.append(Case.load(folder.resolve(), options.batch))
+    return cases
+
+
+def cpu_name() -> str:
+    info = Path("/proc/cpuinfo").read_text()
+    isa = "AVX-512" if " avx512f" in info else "AVX2" if " avx2" in info else "SSE"
+    name = re.findall(r"model name\s*: (.*)", info)[0]
+    return f"{name} ({isa})"
+
+
+def run_comparison(options: argparse.Namespace, plan: Plan, cases: list[Case]) -> bool:
+    comparison = COMPARISONS[options.mode]
+    versions = {e: plan.tirc.call("--version").split()[-1] if e == TIRC else version(e) for e in plan.engines}
+    report = Report(str(comparison.__doc__), cpu_name(), shlex.join(["bench/run", *sys.argv[1:]]), versions)
+    complete = True
+
+    def measure() -> Iterator[Row]:
+        nonlocal complete
+        for threads in options.threads:
+            for case in cases:
+                try:
+                    report.rows.append(Row(case.name, case.size, threads, comparison(plan, case, threads)))
+                except EngineError as error:
+                    print(f"{case.name} cannot be compared: {error}", file=sys.stderr)
+                    complete = False
+                    continue
+                options.json.write_text(json.dumps(asdict(report), indent=1))
+                yield report.rows[-1]
+
+    for line in table.lines(report, measure(), details=True):
+        print(line, flush=True)
+    return complete and not any(row.tirc_is_faulty for row in report.rows)
+
+
+def run_startup(options: argparse.Namespace, plan: Plan, cases: list[Case]) -> bool:
+    layout = table.Table("Model", "Threads", "Compile s", "Load ms", "First ms", "Later ms")
+    print(layout.head())
+    results, faults = [], []
+    for threads in options.threads:
+        for case in cases:
+            try:
+                result = startup.measure(plan, case, threads)
+            except EngineError as error:
+                faults.append(f"- {case.name}: {error}")
+                continue
+            results.append(asdict(result))
+            times = (result.compile_seconds, result.load_ms, result.first_ms, result.later_ms)
+            print(layout.line(case.name, threads, *map(table.number, times)), flush=True)
+            faults += [f"- {case.name}: {excess}" for excess in result.excesses()]
+    options.json.write_text(json.dumps({"cpu": cpu_name(), "rows": results}, indent=1))
+    print("", *faults or ["All are within the limits."], sep="\n")
+    return not faults
+
+
+def run(options: argparse.Namespace) -> bool:
+    if options.mode == "publish":
+        saved = options.json or ROOT / "build/bench-latency.json"
+        publish(Report.from_json(json.loads(saved.read_text())), options.page)
+        return True
+    if (TIRC in options.engines or options.mode == "startup") and not options.tirc.exists():
+        raise ValueError(f"{options.tirc} does not exist: run scripts/build, or give --tirc")
+    options.json = options.json or ROOT / f"build/bench-{options.mode}.json"
+    options.json.parent.mkdir(parents=True, exist_ok=True)
+    engines = [engine for engine in ENGINES if engine in options.engines]
+    tirc = Tirc(options.tirc.resolve(), options.target)
+    plan = Plan(engines, tirc, options.rounds, options.round_ms, options.calls, STATISTICS[options.statistic])
+    return (run_startup if options.mode == "startup" else run_comparison)(options, plan, load_cases(options))
+
+
+if __name__ == "__main__":
+    parser = make_parser()
+    try:
+        sys.exit(0 if run(parser.parse_args()) else 1)
+    except (OSError, ValueError, EngineError) as error:
+        parser.error(str(error))
