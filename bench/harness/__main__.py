@@ -17,7 +17,7 @@ import re
 import shlex
 import statistics
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -33,7 +33,7 @@ from .tirc_cli import Tirc
 
 ROOT = Path(__file__).resolve().parents[2]
 ENGINES = [TIRC, *PEERS]
-STATISTICS = {"median": statistics.median, "min": min}
+STATISTICS: dict[str, Callable[[list[float]], float]] = {"median": statistics.median, "min": min}
 SIZES_MODEL = "ppocr_v5_mobile_det_pir"
 
 

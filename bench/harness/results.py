@@ -1,7 +1,7 @@
 """What a comparison measured, and the ratios that follow from it."""
 
 import statistics
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 TIRC = "tirc"
@@ -48,7 +48,7 @@ class Report:
     @staticmethod
     def from_json(data: dict[str, Any]) -> "Report":
         rows = [Row(**row | {"scores": {k: Score(**v) for k, v in row["scores"].items()}}) for row in data["rows"]]
-        return Report(**data | {"rows": rows})
+        return replace(Report(**data), rows=rows)
 
     @property
     def thread_counts(self) -> list[int]:

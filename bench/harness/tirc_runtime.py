@@ -41,7 +41,7 @@ class TensorInfo(ctypes.Structure):
 
 def load(library: Path, case: Case, file: Path, setting: Setting) -> Run:
     """The model and the session live as long as the process."""
-    api = ctypes.CDLL(library)
+    api = ctypes.CDLL(str(library))
     api.tirc_last_error.restype = c_char_p
     api.tirc_model_input_count.restype = api.tirc_model_output_count.restype = c_size_t
     api.tirc_model_input.restype = api.tirc_model_output.restype = POINTER(TensorInfo)
