@@ -20,7 +20,6 @@ ir_sources = files(
   'verify.cpp',
   'walk.cpp',
 )
-)
 
 subdir('ops')
 
