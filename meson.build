@@ -15,6 +15,10 @@ add_project_arguments(
   language: 'cpp',
 )
 
+cpp = meson.get_compiler('cpp')
+# LLD links the compiler several times faster than the default linker.
+add_project_link_arguments(cpp.get_supported_link_arguments('-fuse-ld=lld'), language: 'cpp')
+
 # Includes are spelt from the root, as "ir/dim.h".
 root_include = include_directories('.')
 fmt_dep = dependency('fmt')
@@ -26,5 +30,9 @@ subdir('frontend_paddle')
 subdir('kernels')
 subdir('lowering')
 subdir('driver')
+
+# Defined here so that the program is build/tirc.
+tirc_program = executable('tirc', 'driver/cli/main.cpp', dependencies: cli_dep, install: true)
+
 subdir('bench')
 subdir('tests')

@@ -1,1 +1,42 @@
-# The runtime layer.
+runtime_include = [root_include, include_directories('include')]
+# Only its header is used, so the library is not needed at run time.
+xxhash_dep = dependency('libxxhash').partial_dependency(compile_args: true, includes: true)
+
+runtime_static = static_library(
+  'tirc-runtime',
+  'arena.cpp',
+  'artifact_format.cpp',
+  'artifact_reader.cpp',
+  'c_api.cpp',
+  'cpu_limit.cpp',
+  'executor.cpp',
+  'image.cpp',
+  'loaded_model.cpp',
+  'memory.cpp',
+  'signature.cpp',
+  'thread_pool.cpp',
+  cpp_args: '-DTIRC_VERSION="@0@"'.format(meson.project_version()),
+  include_directories: runtime_include,
+  dependencies: [threads_dep, xxhash_dep],
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+  install: true,
+)
+
+runtime_shared = shared_library(
+  'tirc-runtime',
+  link_whole: runtime_static,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  link_depends: 'exports.map',
+  dependencies: threads_dep,
+  version: '1.0.0',
+  install: true,
+)
+
+runtime_dep = declare_dependency(
+  link_with: runtime_static,
+  include_directories: runtime_include,
+  dependencies: threads_dep,
+)
+
+install_headers('include/tirc/runtime.h', 'include/tirc/runtime.hpp', subdir: 'tirc')

@@ -1,0 +1,80 @@
+#include "driver/cli/terminal.h"
+#include "driver/cli/trial.h"
+#include "driver/compare.h"
+#include "ir/interpreter.h"
+
+namespace tirc::cli {
+namespace {
+
+bool report_comparison(const std::vector<NamedTensor>& got, const Tensors& wanted,
+                       driver::Tolerance tolerance) {
+  if (got.size() != wanted.size()) {
+    fmt::print("DIFFERENT: got {} outputs, want {}\n", got.size(), wanted.size());
+    return false;
+  }
+  bool same = true;
+  for (size_t i = 0; i < got.size(); ++i) {
+    const std::optional<std::string> found =
+        driver::difference(got[i].tensor, wanted[i], tolerance);
+    fmt::print("{}: {}\n", got[i].name,
+               found ? "DIFFERENT: " + *found : "ok, " + to_string(wanted[i].type()));
+    same = same && !found;
+  }
+  return same;
+}
+
+void report_departure(const Options& options, const Function& function, const Tensors& inputs) {
+  std::fflush(stdout);
+  note("looking for the first op that differs");
+  const auto compile_and_run = [&](const Function& part) {
+    ProgressLine progress;
+    runtime::Session session(compile(part, progress.compile_options(options)).load(),
+                             options.threads);
+    return run(session, inputs);
+  };
+  const auto departure =
+      driver::find_departure(function, inputs, {options.rtol, options.atol}, compile_and_run);
+  if (!departure) return fmt::print("no op is at fault: the outputs differ from run to run\n");
+  const Node& node = *departure->node;
+  const std::string origin = to_string(node.origin);
+  fmt::print("first difference: `{}`, making {}{}: {}\n", node.op.name(),
+             node.results.empty() ? "sizes" : to_string(node.result().type()),
+             origin.empty() ? "" : ", in " + origin, departure->difference);
+}
+
+Exit check_against_file(const Options& options, const Trial& trial) {
+  Tensors wanted;
+  for (const NamedTensor& array : read_npz(options.expect)) wanted.push_back(array.tensor);
+  return report_comparison(trial.outputs(), wanted, {options.rtol, options.atol}) ? exit_success
+                                                                                  : exit_different;
+}
+
+Exit check_against_interpreter(const Options& options, const Trial& trial) {
+  const Function function = trial.function();
+  const std::vector<NamedTensor> got = trial.outputs();
+  Tensors wanted;
+  for (size_t i = 0; const Tensor& output : interpret(function, trial.inputs()))
+    if (!function.outputs[i++].auxiliary) wanted.push_back(output);
+  if (report_comparison(got, wanted, {options.rtol, options.atol})) return exit_success;
+  report_departure(options, function, trial.inputs());
+  return exit_different;
+}
+
+}  // namespace
+
+Exit check_command(const Options& options) {
+  if (!(options.rtol >= 0 && options.atol >= 0))
+    throw invalid("--rtol and --atol cannot be negative.");
+  if (options.expect.empty() && driver::kind_of(options.model) == driver::ModelKind::artifact)
+    throw invalid(
+        "{} is a compiled artifact, which holds no IR to interpret. Give --expect WANT.npz, or "
+        "check the "
+        "model that it was compiled from.",
+        options.model);
+  return Trial::conduct(options, [&](const Trial& trial) {
+    return options.expect.empty() ? check_against_interpreter(options, trial)
+                                  : check_against_file(options, trial);
+  });
+}
+
+}  // namespace tirc::cli

@@ -1,0 +1,56 @@
+// The commands `compile` and `opt`.
+#include "driver/cli/inputs.h"
+#include "driver/cli/terminal.h"
+#include "driver/model_file.h"
+#include "ir/text.h"
+#include "lowering/lower.h"
+
+namespace tirc::cli {
+namespace {
+
+std::vector<Pass> passes_named(const std::vector<std::string>& names) {
+  std::vector<Pass> passes;
+  for (const std::string& name : names)
+    if (name != "none") passes.push_back(find_pass(name));
+  return passes;
+}
+
+std::optional<Listing> listing_named(const std::string& name) {
+  if (name == "ir") return std::nullopt;
+  if (name == "llvm") return Listing::llvm;
+  if (name == "asm") return Listing::assembly;
+  if (name == "dot") return Listing::dot;
+  throw invalid("cannot emit '{}'. Choose ir, llvm, asm or dot.", name);
+}
+
+Artifact compile_with_progress(const Options& options) {
+  ProgressLine progress;
+  return compile(read_model(options.model, parse_shape_flags(options)),
+                 progress.compile_options(options));
+}
+
+}  // namespace
+
+Exit compile_command(const Options& options) {
+  const Artifact artifact = compile_with_progress(options);
+  artifact.save(options.output);
+  print_signature(driver::signature_of(artifact));
+  return exit_success;
+}
+
+Exit opt_command(const Options& options) {
+  if (options.targets.size() != 1)
+    throw invalid("opt prints the code of one target. Name only one.");
+  const Target target = Target::parse(options.targets[0]);
+  const std::optional<Listing> listing = listing_named(options.emit);
+  const std::vector<Pass> passes = passes_named(options.passes);
+
+  Function function = run_passes(read_model(options.model, parse_shape_flags(options)), passes);
+  // Lowering takes only what the default pipeline makes.
+  if (options.passes.empty() || listing) function = run_passes(function, default_pipeline());
+  fmt::print("{}", listing ? lower_to_text(function, target, *listing)
+                           : print(function, {.weights = !options.no_weights}));
+  return exit_success;
+}
+
+}  // namespace tirc::cli

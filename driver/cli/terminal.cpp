@@ -1,0 +1,53 @@
+#include "driver/cli/terminal.h"
+
+#include <unistd.h>
+
+namespace tirc::cli {
+
+using namespace std::chrono_literals;
+
+ProgressLine::ProgressLine() {
+  if (isatty(STDERR_FILENO) != 0) painter_ = std::thread([this] { draw_until_finished(); });
+}
+
+ProgressLine::~ProgressLine() {
+  {
+    const std::lock_guard lock(mutex_);
+    finished_ = true;
+  }
+  wake_.notify_one();
+  if (painter_.joinable()) painter_.join();
+}
+
+CompileOptions ProgressLine::compile_options(const Options& options) {
+  return {options.targets, [this](std::string_view stage, double fraction) {
+            const std::lock_guard lock(mutex_);
+            stage_ = stage;
+            if (fraction > 0) stage_ += fmt::format(" {:.0f}%", 100 * fraction);
+          }};
+}
+
+void ProgressLine::draw_until_finished() {
+  const auto start = std::chrono::steady_clock::now();
+  const auto finished = [this] { return finished_; };
+  std::unique_lock lock(mutex_);
+  if (wake_.wait_for(lock, 1s, finished)) return;
+  do {
+    fmt::print(stderr, "\rcompiling, {} s: {}\x1b[K",
+               (std::chrono::steady_clock::now() - start) / 1s, stage_);
+  } while (!wake_.wait_for(lock, 100ms, finished));
+  fmt::print(stderr, "\r\x1b[K");
+}
+
+void print_signature(const runtime::Signature& signature) {
+  const auto print = [](std::string_view role, const runtime::TensorSpec& spec) {
+    fmt::print("{:7}{}: {}{}\n", role, spec.name, runtime::describe(spec.dtype, spec.shape),
+               spec.auxiliary ? " (auxiliary)" : "");
+  };
+  for (const runtime::TensorSpec& input : signature.inputs) print("input", input);
+  for (const runtime::TensorSpec& output : signature.outputs) print("output", output);
+}
+
+void note(std::string_view text) { fmt::print(stderr, "tirc: note: {}\n", text); }
+
+}  // namespace tirc::cli

@@ -1,0 +1,81 @@
+#include "driver/cli/trial.h"
+
+#include "driver/cli/inputs.h"
+#include "driver/cli/terminal.h"
+#include "ir/interpreter.h"
+
+namespace tirc::cli {
+
+using driver::ModelKind;
+
+Trial::Trial(const Options& options)
+    : options_(options),
+      kind_(driver::kind_of(options.model)),
+      declared_(driver::declared_inputs(options.model)),
+      inputs_(gather_inputs(options, declared_)) {
+  std::vector<Ints> given;
+  for (const Tensor& input : inputs_) given.push_back(input.shape());
+  if (kind_ == ModelKind::paddle) shapes_ = driver::open_contradicted(declared_, given);
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    runtime::TensorSpec spec = declared_[i];
+    if (shapes_.contains(spec.name)) spec.shape = driver::to_sizes(shapes_.at(spec.name));
+    runtime::check_input(spec, driver::view_of(inputs_[i]));
+  }
+}
+
+// A size that was opened may be a mistake, which shows only when some op refuses it.
+Exit Trial::conduct(const Options& options, const std::function<Exit(const Trial&)>& body) {
+  const Trial trial(options);
+  try {
+    return body(trial);
+  } catch (const std::runtime_error& error) {
+    const std::string hints = trial.layout_hints();
+    if (hints.empty()) throw;
+    throw invalid("{}{}", error.what(), hints);
+  }
+}
+
+std::string Trial::layout_hints() const {
+  std::string hints;
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const runtime::TensorSpec& spec = declared_[i];
+    if (const std::string hint = runtime::layout_hint(spec, inputs_[i].shape()); !hint.empty())
+      hints += fmt::format("\nInput '{}' is {}, and the model declares {}. {}", spec.name,
+                           to_string(inputs_[i].type()), runtime::describe(spec.dtype, spec.shape),
+                           hint);
+  }
+  return hints;
+}
+
+Function Trial::function() const { return read_model(options_.model, shapes_); }
+
+Artifact Trial::artifact() const {
+  if (kind_ == ModelKind::artifact) return Artifact::open(options_.model);
+  ProgressLine progress;
+  const CompileOptions how = progress.compile_options(options_);
+  return options_.no_cache ? compile(function(), how)
+                           : compile_cached(options_.model, shapes_, how);
+}
+
+std::vector<NamedTensor> Trial::outputs() const {
+  std::vector<runtime::TensorSpec> specs;
+  Tensors all;
+  if (options_.interpret) {
+    const Function program = function();
+    specs = driver::signature_of(program).outputs;
+    all = interpret(program, inputs_);
+  } else {
+    const Artifact compiled = artifact();
+    specs = driver::signature_of(compiled).outputs;
+    runtime::Session session(compiled.load(), options_.threads);
+    all = run(session, inputs_);
+  }
+  std::vector<NamedTensor> chosen;
+  for (const std::string& name : options_.fetches)
+    chosen.push_back({name, all[driver::index_of(specs, name, "output")]});
+  for (size_t i = 0; options_.fetches.empty() && i < specs.size(); ++i)
+    if (!specs[i].auxiliary) chosen.push_back({specs[i].name, all[i]});
+  return chosen;
+}
+
+}  // namespace tirc::cli

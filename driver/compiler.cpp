@@ -1,0 +1,86 @@
+#include "tirc/compiler.h"
+
+#include "driver/files.h"
+#include "driver/model_file.h"
+#include "kernels/archives.h"
+#include "lowering/artifact/link.h"
+#include "lowering/artifact/writer.h"
+#include "lowering/lower.h"
+#include "runtime/artifact_reader.h"
+#include "runtime/handles.h"
+
+namespace tirc {
+namespace {
+
+artifact::Code compile_for(const Function& function, const Target& target, WeightPool& weights,
+                           const Progress& progress) {
+  const std::vector<std::string> objects = lower(function, target, weights, progress);
+  progress("linking", 0);
+  std::vector<std::string_view> inputs(objects.begin(), objects.end());
+  for (const std::string_view archive : kernel_archives(static_cast<int>(target.isa)))
+    inputs.push_back(archive);
+  return artifact::flatten(artifact::link(inputs));
+}
+
+}  // namespace
+
+Artifact::Artifact(std::string bytes) {
+  const auto owner = std::make_shared<const std::string>(std::move(bytes));
+  owner_ = owner;
+  bytes_ = *owner;
+}
+
+Artifact Artifact::open(const std::string& path) {
+  const auto file = std::make_shared<const runtime::Mapping>(driver::map_file(path));
+  try {
+    const runtime::ArtifactReader checked(file->bytes());
+  } catch (const runtime::Error& error) {
+    throw invalid("{}: {}", path, error.what());
+  }
+  Artifact artifact;
+  artifact.owner_ = file;
+  artifact.bytes_ = file->bytes();
+  return artifact;
+}
+
+void Artifact::save(const std::string& path) const { driver::write_file(path, bytes_); }
+
+// A mapped file's weights are aligned as they lie. A string's must be copied.
+runtime::Model Artifact::load() const {
+  if (reinterpret_cast<uintptr_t>(bytes_.data()) % artifact_format::page_bytes != 0)
+    return runtime::Model::load_memory(bytes_);
+  return runtime::Model(new TircModel(owner_, bytes_));
+}
+
+Artifact compile(const Function& function, const CompileOptions& options) {
+  std::map<Isa, Target> targets;
+  for (const std::string& name : options.targets) {
+    const Target target = Target::parse(name);
+    targets.emplace(target.isa, target);
+  }
+  if (targets.empty()) throw invalid("there is no target to compile for. Name one, such as host.");
+  const Progress progress = options.progress ? options.progress : [](std::string_view, double) {};
+
+  progress("optimising", 0);
+  const Function optimised = run_passes(function, default_pipeline());
+  WeightPool weights;
+  std::map<Isa, artifact::Code> code;
+  for (const auto& [isa, target] : targets) {
+    const std::string prefix = targets.size() > 1 ? target.isa_name() + ": " : "";
+    code[isa] = compile_for(optimised, target, weights, [&](std::string_view stage, double done) {
+      progress(prefix + std::string(stage), done);
+    });
+  }
+  progress("writing", 0);
+  return Artifact(artifact::serialize(optimised, code, weights));
+}
+
+Tensors run(runtime::Session& session, const Tensors& inputs) {
+  std::vector<TircTensor> views;
+  for (const Tensor& input : inputs) views.push_back(driver::view_of(input));
+  Tensors outputs;
+  for (const TircTensor& output : session.run(views)) outputs.push_back(driver::copy_of(output));
+  return outputs;
+}
+
+}  // namespace tirc

@@ -1,0 +1,76 @@
+#include "lowering/artifact/writer.h"
+
+#include "runtime/artifact_format.h"
+
+namespace tirc::artifact {
+namespace {
+
+using namespace artifact_format;
+
+void append_tensor(std::string& section, const std::string& name, Value value, bool auxiliary) {
+  append_record(section, TensorRecord{.dtype = static_cast<uint32_t>(value.dtype()),
+                                      .rank = static_cast<uint32_t>(value.rank()),
+                                      .auxiliary = auxiliary,
+                                      .name_bytes = static_cast<uint32_t>(name.size())});
+  for (const Dim dim : value.shape())
+    append_record(section, dim.is_constant() ? dim.value() : int64_t{-1});
+  section += name;
+}
+
+std::string signature_of(const Function& function) {
+  const Block& body = function.body;
+  std::string section;
+  append_record(section, SignatureHeader{static_cast<uint32_t>(body.params.size()),
+                                         static_cast<uint32_t>(body.results.size())});
+  for (const Value param : body.params) append_tensor(section, param.name(), param, false);
+  for (size_t i = 0; i < body.results.size(); ++i)
+    append_tensor(section, function.outputs[i].name, body.results[i],
+                  function.outputs[i].auxiliary);
+  return section;
+}
+
+void append_weights(std::string& file, const WeightPool& weights) {
+  const size_t start = file.size();
+  const size_t end = start + weights.size_bytes() + weight_slack_bytes;
+  file.reserve(end);
+  for (const auto& [offset, tensor] : weights.entries()) {
+    file.resize(start + offset);
+    file.append(tensor.data<char>(), tensor.size_bytes());
+  }
+  file.resize(end);
+}
+
+}  // namespace
+
+std::string serialize(const Function& function, const std::map<Isa, Code>& code,
+                      const WeightPool& weights) {
+  Header header{.version = version, .section_count = static_cast<uint32_t>(2 + 2 * code.size())};
+  std::string file(sizeof header + header.section_count * sizeof(Section), '\0');
+  std::string table;
+  const auto add_section = [&](SectionKind kind, Isa isa, const auto& append) {
+    const size_t start = file.size();
+    append();
+    const std::string_view bytes = std::string_view(file).substr(start);
+    append_record(table,
+                  Section{kind, static_cast<uint32_t>(isa), start, bytes.size(), checksum(bytes)});
+  };
+
+  add_section(SectionKind::signature, {}, [&] { file += signature_of(function); });
+  for (const auto& [isa, sections] : code) {
+    add_section(SectionKind::image, isa, [&] { file += sections.image; });
+    add_section(SectionKind::symbols, isa, [&] { file += sections.symbols; });
+  }
+  file.append(-file.size() % page_bytes, '\0');
+  add_section(SectionKind::weights, {}, [&] { append_weights(file, weights); });
+
+  magic.copy(header.magic, sizeof header.magic);
+  header.file_bytes = file.size();
+  header.table_checksum = checksum(table);
+  std::string start;
+  append_record(start, header);
+  start += table;
+  start.copy(file.data(), start.size());
+  return file;
+}
+
+}  // namespace tirc::artifact

@@ -1,0 +1,91 @@
+#include "runtime/artifact_format.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace tirc::artifact_format {
+namespace {
+
+struct Import {
+  std::string_view name;
+  void* address;
+};
+
+// The types choose the C function among the overloads that C++ adds.
+template <class T>
+using Unary = T(T);
+template <class T>
+using Binary = T(T, T);
+template <class T>
+using Ternary = T(T, T, T);
+template <class T>
+using Scale = T(T, int);
+template <class T>
+using Split = T(T, int*);
+template <class T>
+using SplitWhole = T(T, T*);
+template <class T>
+using SinCos = void(T, T*, T*);
+template <class T>
+using ToInt = int(T);
+template <class T>
+using ToLong = long(T);
+template <class T>
+using ToLongLong = long long(T);
+
+// clang-format off
+#define LIBC(name) {#name, reinterpret_cast<void*>(&name)}
+#define LIBM(Type, name)                                                  \
+  {#name, reinterpret_cast<void*>(static_cast<Type<double>*>(&name))},    \
+  {#name "f", reinterpret_cast<void*>(static_cast<Type<float>*>(&name##f))}
+
+const Import imports[] = {
+    LIBC(memcpy), LIBC(memmove), LIBC(memset), LIBC(memcmp), LIBC(bcmp), LIBC(strlen), LIBC(abort),
+    LIBC(malloc), LIBC(calloc), LIBC(realloc), LIBC(aligned_alloc), LIBC(free),
+    LIBM(Unary, floor), LIBM(Unary, ceil), LIBM(Unary, trunc), LIBM(Unary, round),
+    LIBM(Unary, roundeven), LIBM(Unary, rint), LIBM(Unary, nearbyint), LIBM(Unary, fabs),
+    LIBM(ToLong, lrint), LIBM(ToLong, lround), LIBM(ToLongLong, llrint), LIBM(ToLongLong, llround),
+    LIBM(Unary, sqrt), LIBM(Unary, cbrt), LIBM(Binary, hypot), LIBM(Binary, pow),
+    LIBM(Unary, exp), LIBM(Unary, exp2), LIBM(Unary, exp10), LIBM(Unary, expm1),
+    LIBM(Unary, log), LIBM(Unary, log2), LIBM(Unary, log10), LIBM(Unary, log1p),
+    LIBM(Unary, logb), LIBM(ToInt, ilogb),
+    LIBM(Unary, sin), LIBM(Unary, cos), LIBM(Unary, tan), LIBM(SinCos, sincos),
+    LIBM(Unary, asin), LIBM(Unary, acos), LIBM(Unary, atan), LIBM(Binary, atan2),
+    LIBM(Unary, sinh), LIBM(Unary, cosh), LIBM(Unary, tanh),
+    LIBM(Unary, asinh), LIBM(Unary, acosh), LIBM(Unary, atanh),
+    LIBM(Unary, erf), LIBM(Unary, erfc), LIBM(Unary, tgamma), LIBM(Unary, lgamma),
+    {"lgamma_r", reinterpret_cast<void*>(&lgamma_r)},
+    {"lgammaf_r", reinterpret_cast<void*>(&lgammaf_r)},
+    LIBM(Binary, fmod), LIBM(Binary, remainder), LIBM(Binary, fmin), LIBM(Binary, fmax),
+    LIBM(Binary, fdim), LIBM(Binary, copysign), LIBM(Binary, nextafter), LIBM(Ternary, fma),
+    LIBM(Scale, ldexp), LIBM(Scale, scalbn), LIBM(Split, frexp), LIBM(SplitWhole, modf),
+};
+// clang-format on
+
+}  // namespace
+
+uint64_t checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+void* find_import(std::string_view name) {
+  for (const Import& candidate : imports)
+    if (candidate.name == name) return candidate.address;
+  return nullptr;
+}
+
+int host_isa_level() {
+  __builtin_cpu_init();
+  if (__builtin_cpu_supports("x86-64-v4")) return 4;
+  if (__builtin_cpu_supports("x86-64-v3")) return 3;
+  return __builtin_cpu_supports("x86-64-v2") ? 2 : 1;
+}
+
+std::string isa_name(int level) {
+  return level < 2 ? "x86-64" : "x86-64-v" + std::to_string(level);
+}
+
+}  // namespace tirc::artifact_format

@@ -1,0 +1,75 @@
+// The layout of a .tirc file, shared by its writer and its reader. docs/artifact.md explains it.
+// Artifacts outlive releases: add section kinds and imports, but change nothing that is here.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace tirc::artifact_format {
+
+constexpr std::string_view magic{"\x89TIRC\r\n\x1a", 8};
+constexpr uint32_t version = 1;
+constexpr uint64_t page_bytes = 4096;
+constexpr uint64_t weight_slack_bytes = 4096;  // Zeros that a vector load may stray into.
+
+// The file's start. The section table follows it.
+struct Header {
+  char magic[8];
+  uint32_t version;
+  uint32_t section_count;
+  uint64_t file_bytes;
+  uint64_t table_checksum;
+};
+
+// A reader skips kinds that it does not know.
+enum class SectionKind : uint32_t { signature = 1, image = 2, symbols = 3, weights = 4 };
+
+struct Section {
+  SectionKind kind;
+  uint32_t isa_level;  // Of an image and its symbols: the N of x86-64-vN.
+  uint64_t offset;
+  uint64_t bytes;
+  uint64_t checksum;
+};
+
+// Followed by a TensorRecord for each input and then each output.
+struct SignatureHeader {
+  uint32_t input_count;
+  uint32_t output_count;
+};
+
+// Followed by `rank` int64 sizes, each -1 if open, and then the name.
+struct TensorRecord {
+  uint32_t dtype;
+  uint32_t rank;
+  uint32_t auxiliary;
+  uint32_t name_bytes;
+};
+
+// Followed by the relocations, the imports' names (each ends in a zero byte), and the contents.
+struct ImageHeader {
+  uint64_t code_bytes;     // Whole pages at the start, which are executable. The rest is writable.
+  uint64_t content_bytes;  // What lies between this and `memory_bytes` is zero.
+  uint64_t memory_bytes;
+  uint64_t entry;
+  uint32_t relocation_count;
+  uint32_t import_name_bytes;
+};
+
+// The eight bytes at `offset` become an address plus `addend`.
+struct Relocation {
+  static constexpr int64_t image_base = -1;
+  uint64_t offset;
+  int64_t import;  // Where the function's name starts among the imports' names, or `image_base`.
+  int64_t addend;
+};
+
+uint64_t checksum(std::string_view bytes);  // XXH3, 64 bits.
+// The C library function that an image may import under this name, or null.
+void* find_import(std::string_view name);
+// The N of the best x86-64-vN that this CPU and its operating system can run; 1 for none.
+int host_isa_level();
+std::string isa_name(int level);
+
+}  // namespace tirc::artifact_format

@@ -1,0 +1,17 @@
+// What the C API's opaque pointers point to.
+#pragma once
+
+#include "runtime/executor.h"
+
+struct TircModel {
+  // `owner` keeps `artifact`, which is page-aligned, alive.
+  TircModel(std::shared_ptr<const void> owner, std::string_view artifact);
+
+  std::shared_ptr<const tirc::runtime::LoadedModel> loaded;
+  std::vector<TircTensorInfo> inputs;
+  std::vector<TircTensorInfo> outputs;
+};
+
+struct TircSession {
+  tirc::runtime::Executor executor;
+};

@@ -1,0 +1,66 @@
+#include "runtime/image.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "runtime/artifact_reader.h"
+
+namespace tirc::runtime {
+namespace {
+
+using namespace artifact_format;
+
+constexpr uint64_t max_image_bytes = uint64_t{1} << 30;
+
+bool is_consistent(const ImageHeader& header) {
+  return header.memory_bytes <= max_image_bytes && header.content_bytes <= header.memory_bytes &&
+         header.code_bytes <= header.memory_bytes && header.code_bytes % page_bytes == 0 &&
+         header.entry < header.code_bytes;
+}
+
+void* resolve(std::string_view import_names, uint64_t start) {
+  if (start >= import_names.size()) throw damaged("its code imports a function with no name");
+  const std::string_view name = import_names.substr(start, import_names.find('\0', start) - start);
+  if (void* address = find_import(name)) return address;
+  throw failure(TIRC_UNSUPPORTED, "the artifact needs the function ", name,
+                ", which this runtime does not offer. Upgrade the runtime.");
+}
+
+}  // namespace
+
+Image::Image(std::string_view section) {
+  Cursor cursor(section);
+  const auto header = cursor.read<ImageHeader>();
+  if (!is_consistent(header)) throw damaged("its code's sizes contradict each other");
+  Cursor relocations(cursor.take(uint64_t{header.relocation_count} * sizeof(Relocation)));
+  const std::string_view import_names = cursor.take(header.import_name_bytes);
+  const std::string_view contents = cursor.take(header.content_bytes);
+
+  memory_ = Mapping::anonymous(header.memory_bytes);
+  contents.copy(memory_.data(), contents.size());
+  for (uint32_t i = 0; i < header.relocation_count; ++i) {
+    const auto relocation = relocations.read<Relocation>();
+    if (relocation.offset > header.memory_bytes - sizeof(uintptr_t))
+      throw damaged("a relocation lies outside its code");
+    void* base = relocation.import == Relocation::image_base
+                     ? memory_.data()
+                     : resolve(import_names, relocation.import);
+    const uintptr_t address = reinterpret_cast<uintptr_t>(base) + relocation.addend;
+    std::memcpy(memory_.data() + relocation.offset, &address, sizeof address);
+  }
+  memory_.protect(0, header.code_bytes, PROT_READ | PROT_EXEC);
+  entry_ = reinterpret_cast<TircEntry>(memory_.data() + header.entry);
+}
+
+void Image::announce_to_perf(std::string_view symbols) const {
+  std::ofstream map("/tmp/perf-" + std::to_string(getpid()) + ".map", std::ios::app);
+  std::istringstream lines{std::string(symbols)};
+  uintptr_t offset = 0;
+  for (std::string rest; lines >> std::hex >> offset && getline(lines, rest);)
+    map << std::hex << reinterpret_cast<uintptr_t>(memory_.data()) + offset << rest << '\n';
+}
+
+}  // namespace tirc::runtime
