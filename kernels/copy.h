@@ -1,0 +1,94 @@
+// Copies of runs of bytes, in the widest vectors of the ISA level being built. Sources and targets
+// never overlap, and no byte outside a run is read or written.
+#pragma once
+
+#include <immintrin.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+namespace tirc::kernels {
+// Each ISA level keeps its own code.
+namespace {
+
+#if defined(__AVX512F__)
+using Vector = __m512i;
+inline void stream(char* to, Vector v) { _mm512_stream_si512(reinterpret_cast<Vector*>(to), v); }
+#elif defined(__AVX2__)
+using Vector = __m256i;
+inline void stream(char* to, Vector v) { _mm256_stream_si256(reinterpret_cast<Vector*>(to), v); }
+#else
+using Vector = __m128i;
+inline void stream(char* to, Vector v) { _mm_stream_si128(reinterpret_cast<Vector*>(to), v); }
+#endif
+
+constexpr int64_t vector_bytes = sizeof(Vector);
+constexpr int64_t line_bytes = 64;
+
+// A plain memcpy of a constant size would use vectors of 16 bytes only.
+template <int64_t bytes>
+inline void move(char* __restrict to, const char* __restrict from) {
+  if constexpr (bytes > vector_bytes) {
+    move<bytes / 2>(to, from);
+    move<bytes / 2>(to + bytes / 2, from + bytes / 2);
+  } else {
+    typedef char Chunk __attribute__((vector_size(bytes), aligned(1), may_alias));
+    *reinterpret_cast<Chunk*>(to) = *reinterpret_cast<const Chunk*>(from);
+  }
+}
+
+inline int64_t bytes_to_boundary(const char* address, int64_t alignment) {
+  return static_cast<int64_t>(-reinterpret_cast<uintptr_t>(address) & (alignment - 1));
+}
+
+// Of at least four vectors. The stores in the middle are aligned, and the ends overlap them.
+inline void copy_long(char* to, const char* from, int64_t bytes) {
+  constexpr int64_t step = 4 * vector_bytes;
+  int64_t at = bytes_to_boundary(to, vector_bytes);
+  if (at != 0) move<vector_bytes>(to, from);
+  for (; at + step <= bytes; at += step) move<step>(to + at, from + at);
+  if (at == bytes) return;
+  for (; at + vector_bytes < bytes; at += vector_bytes) move<vector_bytes>(to + at, from + at);
+  move<vector_bytes>(to + bytes - vector_bytes, from + bytes - vector_bytes);
+}
+
+// Writes whole cache lines past the cache, which saves reading them first. Follow with _mm_sfence.
+inline void copy_streaming(char* to, const char* from, int64_t bytes) {
+  int64_t at = std::min(bytes, bytes_to_boundary(to, line_bytes));
+  std::memcpy(to, from, at);
+  for (; at + line_bytes <= bytes; at += line_bytes) {
+    for (int64_t i = 0; i < line_bytes; i += vector_bytes) {
+      Vector v;
+      std::memcpy(&v, from + at + i, sizeof v);
+      stream(to + at + i, v);
+    }
+  }
+  std::memcpy(to + at, from + at, bytes - at);
+}
+
+// Spreads `count` adjacent runs of `bytes` so that they are `stride` apart. A short run is one
+// move, or two that overlap, chosen once for all the runs.
+template <int64_t width = 2 * vector_bytes>
+inline void spread_short(char* to, int64_t stride, const char* from, int64_t bytes, int64_t count) {
+  if (bytes == width) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; ++i) move<width>(to + i * stride, from + i * width);
+  } else if (bytes > width) {
+#pragma GCC unroll 2
+    for (; count > 0; --count, to += stride, from += bytes) {
+      move<width>(to, from);
+      move<width>(to + bytes - width, from + bytes - width);
+    }
+  } else if constexpr (width > 1) {
+    spread_short<width / 2>(to, stride, from, bytes, count);
+  }
+}
+
+inline void spread(char* to, int64_t stride, const char* from, int64_t bytes, int64_t count) {
+  if (bytes <= 4 * vector_bytes) return spread_short(to, stride, from, bytes, count);
+  for (; count > 0; --count, to += stride, from += bytes) copy_long(to, from, bytes);
+}
+
+}  // namespace
+}  // namespace tirc::kernels
