@@ -1,1 +1,58 @@
-# The frontend_paddle layer.
+protoc = generator(
+  find_program('protoc'),
+  output: ['@BASENAME@.pb.cc', '@BASENAME@.pb.h'],
+  arguments: ['--proto_path=@CURRENT_SOURCE_DIR@', '--cpp_out=@BUILD_DIR@', '@INPUT@'],
+)
+
+frontend_paddle_sources = files(
+  'call.cpp',
+  'carried.cpp',
+  'conversion.cpp',
+  'expr.cpp',
+  'import.cpp',
+  'json_reader.cpp',
+  'legacy_branches.cpp',
+  'legacy_reader.cpp',
+  'locate.cpp',
+  'mapped_file.cpp',
+  'program.cpp',
+  'registry.cpp',
+  'tensor_array.cpp',
+  'variable_use.cpp',
+  'weights.cpp',
+  'ops/activation.cpp',
+  'ops/arithmetic.cpp',
+  'ops/array.cpp',
+  'ops/control.cpp',
+  'ops/convolution.cpp',
+  'ops/creation.cpp',
+  'ops/einsum.cpp',
+  'ops/families.cpp',
+  'ops/indexing.cpp',
+  'ops/interpolation.cpp',
+  'ops/joining.cpp',
+  'ops/normalization.cpp',
+  'ops/pooling.cpp',
+  'ops/product.cpp',
+  'ops/random.cpp',
+  'ops/rearrange.cpp',
+  'ops/recurrent.cpp',
+  'ops/reduction.cpp',
+  'ops/search.cpp',
+  'ops/shape.cpp',
+  'ops/slicing.cpp',
+  'ops/spectral.cpp',
+  'ops/window.cpp',
+)
+
+frontend_paddle_dep = declare_dependency(
+  link_with: static_library(
+    'frontend_paddle',
+    frontend_paddle_sources,
+    protoc.process('legacy.proto'),
+    dependencies: [ir_dep, dependency('protobuf-lite'), dependency('simdjson')],
+    # The importer spends its time in the libraries, and this builds much sooner.
+    override_options: ['optimization=1'],
+  ),
+  dependencies: ir_dep,
+)

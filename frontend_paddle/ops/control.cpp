@@ -1,0 +1,108 @@
+#include "frontend_paddle/carried.h"
+#include "frontend_paddle/ops/families.h"
+
+namespace tirc::paddle {
+namespace {
+
+Expr truth(Expr x) { return cast(reshape(x, {}), DType::boolean); }
+
+// Converts one of the op's blocks into the current region. An absent one does nothing.
+void run_block(Call& op, size_t block) {
+  const Origin origin = op.builder().origin();
+  if (block < op.operation().blocks.size()) op.conversion().convert(op.operation().blocks[block]);
+  op.builder().set_origin(origin);
+}
+
+// Calls `build` until the variables' forms have settled, and hands its results to them.
+template <class F>
+void carry(Call& op, F build) {
+  Carried carried(op);
+  for (;;) {
+    try {
+      carried.start_over();
+      const Values results = build(carried);
+      carried.restore();
+      return carried.scatter(results);
+    } catch (const Carried::FormChanged&) {
+      carried.restore();
+    } catch (...) {
+      carried.restore();
+      throw;
+    }
+  }
+}
+
+// Without `is_scalar_condition`, a legacy block runs when none of its conditions is empty.
+Expr branch_condition(Call& op) {
+  if (op.flag("is_scalar_condition", !op.is_legacy())) return truth(op.input("cond"));
+  Dim least = 1;
+  for (const Expr& each : op.inputs("cond")) least = min(least, each.element_count());
+  return truth(dim_value(op.inputs("cond")[0], least));
+}
+
+void convert_if(Call& op) {
+  const Expr condition = branch_condition(op);
+  // The other block may not even be well typed.
+  if (const auto known = condition.known_ints()) return run_block(op, (*known)[0] != 0 ? 0 : 1);
+  carry(op, [&](Carried& carried) {
+    const auto region = [&](size_t block) {
+      return [&, block] {
+        carried.restore();
+        run_block(op, block);
+        return carried.gather();
+      };
+    };
+    return op.builder().branch(condition, region(0), region(1));
+  });
+}
+
+void convert_while(Call& op) {
+  const Expr condition = truth(op.input("cond"));
+  if (condition.known_ints() == Ints{0}) return;
+  carry(op, [&](Carried& carried) {
+    return op.builder().loop(condition, carried.gather(), [&](const Values& now) {
+      carried.restore();
+      carried.scatter(now);
+      Datum& counter = op.conversion().state()[op.conversion().turn_counter()];
+      if (draws_random(op.operation())) counter = counter.value + 1;
+      run_block(op, 0);
+      Values next = carried.gather();
+      next.insert(next.begin(), truth(op.input("cond")));
+      return next;
+    });
+  });
+}
+
+// The choices were made by blocks of which only the chosen one ran.
+Expr convert_select_input(Call& op) {
+  const Expr mask = op.scalar("mask", DType::i64);
+  const Data choices = op.data("x");
+  if (const auto known = mask.known_ints(); known && choices.at((*known)[0]).kind == Datum::tensor)
+    return choices[(*known)[0]].value;
+  const Exprs tensors = op.inputs();
+  Expr chosen = tensors[0];
+  for (size_t i = 1; i < tensors.size(); ++i) {
+    if (tensors[i].dtype() != chosen.dtype() || tensors[i].rank() != chosen.rank())
+      throw unsupported("choices that differ in dtype or rank");
+    chosen = mask.sibling(op.builder().branch(
+        equal(mask, static_cast<double>(i)), [&] { return Values{tensors[i]}; },
+        [&] { return Values{chosen}; })[0]);
+  }
+  return chosen;
+}
+
+}  // namespace
+
+Converters control_converters() {
+  constexpr auto same_type = "A variable that is read afterwards has one dtype and rank.";
+  return {
+      {"if", "conditional_block conditional_block_infer", "Cond -> Out", convert_if,
+       "Input skip_eager_deletion_vars", same_type},
+      {"", "select_input", "X Mask -> Out", convert_select_input, "",
+       "The choices have one dtype and rank."},
+      {"while", "while", "cond:Condition -> Out", convert_while, "X skip_eager_deletion_vars",
+       same_type},
+  };
+}
+
+}  // namespace tirc::paddle

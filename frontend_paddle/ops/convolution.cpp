@@ -1,0 +1,54 @@
+#include "frontend_paddle/ops/families.h"
+#include "frontend_paddle/ops/window.h"
+#include "ir/ops/product.h"
+
+namespace tirc::paddle {
+namespace {
+
+struct Operands {
+  explicit Operands(Call& op) : image(op.input()), filter(op.input("filter")) {
+    expect_rank(image, 4, "an image");
+    expect_rank(filter, 4, "a filter");
+    image = to_channels_last(op, image);
+    filter = cast(filter, image.dtype());
+    sizes = dims_between(image.shape(), 1, 3);
+    extents = dims_between(filter.shape(), 2, 4);
+    window = read_window(op, sizes, extents);
+    groups = op.integer("groups", 1);
+  }
+
+  Expr image;
+  Expr filter;
+  Dims sizes;
+  Dims extents;
+  Window window;
+  int64_t groups;
+};
+
+Expr convert_conv2d(Call& op) {
+  const Operands in(op);
+  const auto& [strides, dilations, before, after] = in.window;
+  return from_channels_last(
+      op, emit(Conv2d{strides, dilations, before, after, in.groups}, {in.image, in.filter}));
+}
+
+Expr convert_conv2d_transpose(Call& op) {
+  const Operands in(op);
+  const Conv2dTranspose spread{
+      in.window.strides, in.window.dilations, in.window.before, {}, in.groups};
+  const Expr size = transposed_size(op, in.sizes, in.extents, in.window);
+  return from_channels_last(op, emit_dynamic(spread, {in.image, in.filter}, {size}));
+}
+
+}  // namespace
+
+Converters convolution_converters() {
+  constexpr auto signature = "x:Input Filter output_size:output_size -> Output";
+  return {
+      {"conv2d depthwise_conv2d", "conv2d depthwise_conv2d", signature, convert_conv2d},
+      {"conv2d_transpose depthwise_conv2d_transpose", "conv2d_transpose depthwise_conv2d_transpose",
+       signature, convert_conv2d_transpose},
+  };
+}
+
+}  // namespace tirc::paddle

@@ -1,0 +1,115 @@
+#include "ir/ops/creation.h"
+
+#include "frontend_paddle/ops/families.h"
+
+namespace tirc::paddle {
+namespace {
+
+DType dtype_of(Call& op) { return op.dtype().value_or(DType::f32); }
+
+Expr filled(Expr value, Expr shape) {
+  if (const Tensor* known = value.constant()) {
+    const Tensor zero = Tensor::of_ints(value.dtype(), {}, Ints{0});
+    if (*known == zero) return emit_dynamic(Zeros{{}, value.dtype()}, {}, {shape});
+    if (known->real_at(0) == 1) return emit_dynamic(Ones{{}, value.dtype()}, {}, {shape});
+  }
+  return emit_dynamic(Full{}, {value}, {shape});
+}
+
+Expr convert_full(Call& op) {
+  const DType dtype = dtype_of(op);
+  // Paddle 3 writes every scalar attribute this way.
+  if (!op.is_tensor("shape") && !op.is_tensor("value")) {
+    const Ints shape = op.ints("shape");
+    if (shape.empty()) return op.scalar("value", dtype, 0);
+    if (shape == Ints{1} && op.has("value")) return op.values("value", dtype);
+  }
+  return filled(op.scalar("value", dtype, 0), op.int_list("shape"));
+}
+
+Expr convert_full_like(Call& op) {
+  const Expr x = op.input();
+  return filled(op.scalar("value", op.dtype().value_or(x.dtype()), 0), shape_of(x));
+}
+
+Expr convert_full_batch_size_like(Call& op) {
+  const Datum like = op.datum();
+  const int64_t from = op.axis("input_dim_idx", op.input().rank(), 0);
+  Dims shape = op.dims("shape");
+  // A ragged batch counts its sequences.
+  shape[op.axis("output_dim_idx", std::ssize(shape), 0)] =
+      like.lod && from == 0 ? like.lod.dim(0) - 1 : like.value.dim(from);
+  return filled(op.scalar("value", dtype_of(op), 0), integers(like.value, shape));
+}
+
+Expr convert_assign_value(Call& op) {
+  return reshape(op.values("values", dtype_of(op)), op.dims("shape"));
+}
+
+Expr convert_arange(Call& op) {
+  const DType dtype = op.dtype().value_or(op.input("start").dtype());
+  const DType working = is_float(op.input("step").dtype()) && !is_float(dtype) ? DType::f64 : dtype;
+  const Expr start = op.scalar("start", working), step = op.scalar("step", working);
+  const Expr count = -binary(Binary::floor_divide, start - op.scalar("end", working), step);
+  return cast(emit_dynamic(Arange{}, {start, step}, {maximum(0, cast(count, DType::i64))}), dtype);
+}
+
+Expr convert_linspace(Call& op) {
+  const DType dtype = dtype_of(op);
+  return emit_dynamic(Linspace{}, {op.scalar("start", dtype), op.scalar("stop", dtype)},
+                      {op.scalar("number", DType::i64)});
+}
+
+Expr convert_eye(Call& op) {
+  const Expr rows = op.scalar("num_rows", DType::i64),
+             columns = op.scalar("num_columns", DType::i64, -1);
+  return emit_dynamic(Eye{.dtype = dtype_of(op)}, {},
+                      {rows, select(equal(columns, -1), rows, columns)});
+}
+
+Expr convert_one_hot(Call& op) {
+  const Expr x = op.input(), classes = iota(x, op.dim("num_classes"));
+  // Looking each class up makes one that is out of range a fault.
+  const Expr checked = op.flag("allow_out_of_range")
+                           ? cast(x, DType::i64)
+                           : take(classes, without_wrapping(x, classes.dim(0)), 0);
+  return cast(equal(unsqueeze(checked, -1), classes), dtype_of(op));
+}
+
+void convert_meshgrid(Call& op) {
+  Exprs grids = op.inputs();
+  Dims shape;
+  for (const Expr& axis : grids) shape.push_back(axis.element_count());
+  for (int64_t i = 0; i < std::ssize(grids); ++i)
+    grids[i] = broadcast_to(along_axis(grids[i], i, std::ssize(grids)), shape);
+  op.bind(0, grids);
+}
+
+}  // namespace
+
+Converters creation_converters() {
+  return {
+      {"arange range_v2", "range", "Start End Step -> Out", convert_arange},
+      {"assign_value", "assign_value",
+       "Output values:values|fp32_values|fp64_values|int32_values|int64_values|bool_values -> Out",
+       convert_assign_value, "output"},
+      {"empty", "empty", "shape:ShapeTensor|ShapeTensorList|shape -> Out", convert_full, "",
+       "It is zeros."},
+      {"empty_like", "", "X -> Out", convert_full_like, "", "It is zeros."},
+      {"eye", "eye", "num_rows:num_rows num_columns:num_columns -> Out", convert_eye},
+      {"full", "fill_constant",
+       "Output shape:ShapeTensor|ShapeTensorList|shape value:ValueTensor|str_value|value -> Out",
+       convert_full, "output"},
+      {"full_batch_size_like", "fill_constant_batch_size_like",
+       "x:Input value:str_value|value -> Out", convert_full_batch_size_like},
+      {"full_int_array", "", "-> Out", [](Call& op) { return op.values("value", dtype_of(op)); }},
+      {"full_like fill", "fill_any_like fill_zeros_like", "X value:value -> Out",
+       convert_full_like},
+      {"full_with_tensor", "", "Value Shape -> Out", convert_full},
+      {"linspace", "linspace", "Start Stop number:Num -> Out", convert_linspace},
+      {"meshgrid", "meshgrid", "X -> Out", convert_meshgrid},
+      {"one_hot", "one_hot_v2", "X num_classes:depth_tensor|depth -> Out", convert_one_hot},
+  };
+}
+
+}  // namespace tirc::paddle

@@ -1,0 +1,32 @@
+#include "frontend_paddle/ops/families.h"
+
+namespace tirc::paddle {
+
+const std::vector<Family>& families() {
+  static const std::vector<Family> all{
+      {"Activations", activation_converters()},
+      {"Arithmetic and logic", arithmetic_converters()},
+      {"Convolution", convolution_converters()},
+      {"Pooling", pooling_converters()},
+      {"Interpolation", interpolation_converters()},
+      {"Normalisation", normalization_converters()},
+      {"Matrix products", product_converters()},
+      {"Einsum", einsum_converters()},
+      {"Recurrent layers", recurrent_converters()},
+      {"Reductions", reduction_converters()},
+      {"Sorting and searching", search_converters()},
+      {"Creation", creation_converters()},
+      {"Random numbers", random_converters()},
+      {"Shapes", shape_converters()},
+      {"Joining and splitting", joining_converters()},
+      {"Padding and rearranging", rearrange_converters()},
+      {"Slicing", slicing_converters()},
+      {"Gathering and scattering", indexing_converters()},
+      {"Fourier transforms", spectral_converters()},
+      {"Control flow", control_converters()},
+      {"Tensor arrays", array_converters()},
+  };
+  return all;
+}
+
+}  // namespace tirc::paddle

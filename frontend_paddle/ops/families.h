@@ -1,0 +1,30 @@
+// Each family of converters is the file of that name.
+#pragma once
+
+#include "frontend_paddle/registry.h"
+
+namespace tirc::paddle {
+
+Converters activation_converters();
+Converters arithmetic_converters();
+Converters convolution_converters();
+Converters pooling_converters();
+Converters interpolation_converters();
+Converters normalization_converters();
+Converters product_converters();
+Converters einsum_converters();
+Converters recurrent_converters();
+Converters reduction_converters();
+Converters search_converters();
+Converters creation_converters();
+Converters random_converters();
+Converters shape_converters();
+Converters joining_converters();
+Converters rearrange_converters();
+Converters slicing_converters();
+Converters indexing_converters();
+Converters spectral_converters();
+Converters control_converters();
+Converters array_converters();
+
+}  // namespace tirc::paddle

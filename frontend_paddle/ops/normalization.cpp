@@ -1,0 +1,135 @@
+#include "frontend_paddle/ops/families.h"
+#include "frontend_paddle/ops/window.h"
+#include "ir/ops/gather.h"
+
+namespace tirc::paddle {
+namespace {
+
+int64_t channel_axis(Call& op, Expr x) {
+  return is_channels_last(op) || x.rank() < 2 ? x.rank() - 1 : 1;
+}
+
+// x * scale + bias along one axis, with whichever of the two the op has.
+Expr affine(Call& op, Expr x, int64_t axis) {
+  if (op.has("scale")) x = x * along_axis(cast(op.input("scale"), x.dtype()), axis, x.rank());
+  if (op.has("bias")) x = x + along_axis(cast(op.input("bias"), x.dtype()), axis, x.rank());
+  return x;
+}
+
+Expr convert_batch_norm(Call& op) {
+  const Expr x = op.input();
+  const int64_t axis = channel_axis(op, x);
+  Expr mean = op.input("mean"), variance = op.input("variance");
+  const bool is_test = op.flag("is_test"), trainable = op.flag("trainable_statistics");
+  if (!op.flag("use_global_stats") && (!is_test || trainable)) {
+    Ints others = axis_range(0, x.rank());
+    std::erase(others, axis);
+    const Expr centre = reduce(Reduce::mean, x, others), deviation = x - centre;
+    mean = flatten(centre);
+    variance = flatten(reduce(Reduce::mean, deviation * deviation, others));
+  }
+  const Term scale = op.has("scale") ? Term(op.input("scale")) : 1.0;
+  const Term bias = op.has("bias") ? Term(op.input("bias")) : 0.0;
+  const Expr factor = scale / sqrt(variance + op.real("epsilon", 1e-5));
+  const auto spread = [&](Expr e) { return along_axis(cast(e, x.dtype()), axis, x.rank()); };
+  return x * spread(factor) + spread(bias - mean * factor);
+}
+
+Expr normalize_last(Call& op, Expr x) { return emit(LayerNorm{op.real("epsilon", 1e-5)}, {x}); }
+
+Expr convert_layer_norm(Call& op) {
+  const Expr x = op.input();
+  const int64_t axis = op.axis("begin_norm_axis", x.rank(), 1);
+  const Expr rows =
+      reshape(x, joined(dims_between(x.shape(), 0, axis), {size_between(x, axis, x.rank())}));
+  return reshape(affine(op, normalize_last(op, rows), axis), x.shape());
+}
+
+// Of a tensor whose channels are its second axis.
+Expr normalize_groups(Call& op, Expr x, Dim groups, Dim group_channels) {
+  const Expr rows = reshape(x, {x.dim(0), groups, group_channels * size_between(x, 2, x.rank())});
+  return affine(op, reshape(normalize_last(op, rows), x.shape()), 1);
+}
+
+Expr convert_group_norm(Call& op) {
+  const int64_t axis = channel_axis(op, op.input()), groups = op.integer("groups");
+  const Expr x = move_axis(op.input(), axis, 1);
+  return move_axis(normalize_groups(op, x, groups, floor_div(x.dim(1), groups)), 1, axis);
+}
+
+Expr convert_instance_norm(Call& op) {
+  return normalize_groups(op, op.input(), op.input().dim(1), 1);
+}
+
+Expr convert_data_norm(Call& op) {
+  if (op.integer("slot_dim", -1) > 0) throw unsupported("a positive slot_dim");
+  const Expr count = op.input("BatchSize");
+  const Expr y =
+      (op.input() - op.input("BatchSum") / count) * sqrt(count / op.input("BatchSquareSum"));
+  return op.flag("enable_scale_and_shift") ? y * op.input("scale_w") + op.input("bias") : y;
+}
+
+void convert_norm(Call& op) {
+  const Expr x = op.input();
+  const Expr squares = reduce(Reduce::sum, x * x, {op.axis("axis", x.rank())});
+  const Expr norm = sqrt(squares + op.real("epsilon", 1e-10));
+  op.bind(0, x / norm);
+  op.bind(1, norm);
+}
+
+// Applies f(x, axis), where a scalar counts as a vector.
+template <class F>
+Expr along_given_axis(Call& op, Expr x, F f) {
+  const Expr raised = to_rank(x, 1);
+  return reshape(f(raised, op.axis("axis", raised.rank(), -1)), x.shape());
+}
+
+Expr softmax(Expr x, int64_t axis) { return emit(Softmax{axis}, {x}); }
+
+Expr log_softmax(Expr x, int64_t axis) {
+  const Expr shifted = maximum(-64, x - reduce(Reduce::max, x, {axis}));
+  return shifted - log(reduce(Reduce::sum, exp(shifted), {axis}));
+}
+
+void convert_cross_entropy(Call& op) {
+  const Expr x = op.input();
+  const int64_t axis = op.axis("axis", x.rank(), -1);
+  const Expr probabilities = op.flag("use_softmax", true) ? softmax(x, axis) : x;
+  const auto surprise = [](Expr p) { return minimum(1e20, -log(p)); };
+  const auto ignore_index = static_cast<double>(op.integer("ignore_index", -100));
+  op.bind(0, probabilities);
+  if (op.flag("soft_label"))
+    return op.bind(1, reduce(Reduce::sum, op.input("label") * surprise(probabilities), {axis}));
+  const Expr label = cast(op.input("label"), DType::i64), ignored = equal(label, ignore_index);
+  const Expr picked = emit(TakeAlongAxis{axis}, {probabilities, select(ignored, 0, label)});
+  op.bind(1, select(ignored, 0, surprise(picked)));
+}
+
+}  // namespace
+
+Converters normalization_converters() {
+  return {
+      {"affine_channel", "affine_channel", "X Scale Bias -> Out",
+       [](Call& op) {
+         return affine(op, op.input(), op.text("data_layout", "NCHW") == "NCHW" ? 1 : -1);
+       }},
+      {"batch_norm batch_norm_ sync_batch_norm_", "batch_norm sync_batch_norm",
+       "X Mean Variance Scale Bias data_format:data_layout -> Y", convert_batch_norm,
+       "momentum MomentumTensor", "The running statistics are never updated."},
+      {"cross_entropy_with_softmax", "softmax_with_cross_entropy", "x:Logits Label -> Softmax Loss",
+       convert_cross_entropy, "numeric_stable_mode"},
+      {"", "data_norm", "X -> Y", convert_data_norm,
+       "data_layout epsilon summary_decay_rate sync_stats", "No `slot_dim`."},
+      {"group_norm", "group_norm", "X Scale Bias data_format:data_layout -> Y", convert_group_norm},
+      {"instance_norm", "instance_norm", "X Scale Bias -> Y", convert_instance_norm,
+       "momentum data_format"},
+      {"layer_norm", "layer_norm", "X Scale Bias -> Y", convert_layer_norm},
+      {"log_softmax", "log_softmax", "X -> Out",
+       [](Call& op) { return along_given_axis(op, op.input(), log_softmax); }},
+      {"norm", "norm", "X -> Out Norm", convert_norm},
+      {"softmax", "softmax", "X -> Out",
+       [](Call& op) { return along_given_axis(op, op.input(), softmax); }, "data_format"},
+  };
+}
+
+}  // namespace tirc::paddle

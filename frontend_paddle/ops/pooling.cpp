@@ -1,0 +1,98 @@
+#include "frontend_paddle/ops/families.h"
+#include "frontend_paddle/ops/window.h"
+#include "ir/ops/gather.h"
+#include "ir/ops/pool.h"
+#include "ir/ops/search.h"
+
+namespace tirc::paddle {
+namespace {
+
+Expr convert_pool2d(Call& op) {
+  expect_rank(op.input(), 4, "an image");
+  const Expr image = to_channels_last(op, op.input());
+  const Dims sizes = dims_between(image.shape(), 1, 3);
+  const bool is_max = op.choice("pooling_type", {"max", "avg"}) == 0;
+  const PoolKind kind = is_max ? PoolKind::max : PoolKind::average;
+  const bool ceil_mode = op.flag("ceil_mode"), exclusive = op.flag("exclusive", true);
+  const bool global = op.flag("global_pooling"), adaptive = op.flag("adaptive");
+  const Dims kernel = op.dims("kernel_size");
+  const auto whole = [&] {
+    return from_channels_last(op, reduce(is_max ? Reduce::max : Reduce::mean, image, {1, 2}));
+  };
+  if (global || (adaptive && kernel == Dims{1, 1})) return whole();
+  if (adaptive) return from_channels_last(op, emit(AdaptivePool2d{kind, kernel}, {image}));
+
+  const auto [strides, dilations, before, after] = read_window(op, sizes, kernel);
+  const auto extents = to_ints(kernel);
+  if (!extents && kernel == sizes && before == Dims{0, 0} && after == before) return whole();
+  if (!extents) throw unsupported("the window's size is known only at run time");
+  if (dilations != Ints{1, 1}) throw unsupported("dilations={}", to_string(dilations));
+  return from_channels_last(
+      op, emit(Pool2d{kind, *extents, strides, before, after, ceil_mode, !exclusive}, {image}));
+}
+
+// The positions that each window reads on one axis, as i64[windows, taps]. A tap outside its window
+// or the image repeats the nearest one inside, which changes neither a maximum nor its first place.
+Expr adaptive_taps(Expr x, Dim size, Dim count) {
+  const Expr window = unsqueeze(iota(x, count), 1);
+  const Expr extent = dim_value(x, size), windows = dim_value(x, count);
+  const Expr first = window * extent / windows, last = ((window + 1) * extent - 1) / windows;
+  return minimum(last, first + iota(x, ceil_div(size, count) + 1));
+}
+
+Expr sliding_taps(Expr x, Dim size, Dim extent, const Window& window, size_t axis, bool ceil_mode) {
+  const int64_t stride = window.strides[axis], dilation = window.dilations[axis];
+  if (dilation != 1) throw unsupported("dilations={}", to_string(window.dilations));
+  const Dim room = size + window.before[axis] * 2 - extent + (ceil_mode ? stride - 1 : 0);
+  const Expr starts = iota(x, floor_div(room, stride) + 1) * dim_value(x, stride) -
+                      dim_value(x, window.before[axis]);
+  return clamp(unsqueeze(starts, 1) + iota(x, extent), 0, dim_value(x, size - 1));
+}
+
+// Gathers every window, with each element's flat position in its plane.
+void convert_max_pool_with_index(Call& op) {
+  const Expr x = op.input();
+  const Dims sizes = dims_between(x.shape(), 2, x.rank());
+  const int64_t count = std::ssize(sizes);
+  const bool global = op.flag("global_pooling"), ceil_mode = op.flag("ceil_mode");
+  const bool adaptive = op.flag("adaptive") || global;
+  const Dims kernel = global ? Dims(count, 1) : to_dims(per_axis(op, "kernel_size", count));
+  const Window window = read_window(op, sizes, kernel);
+
+  Expr positions = dim_value(x, 0);
+  for (int64_t axis = 0; axis < count; ++axis) {
+    const Expr taps = adaptive
+                          ? adaptive_taps(x, sizes[axis], kernel[axis])
+                          : sliding_taps(x, sizes[axis], kernel[axis], window, axis, ceil_mode);
+    Dims shape(2 * count, 1);
+    shape[axis] = taps.dim(0);
+    shape[count + axis] = taps.dim(1);
+    positions = positions * dim_value(x, sizes[axis]) + reshape(taps, shape);
+  }
+  positions = reshape(positions, joined(dims_between(positions.shape(), 0, count),
+                                        {size_between(positions, count, 2 * count)}));
+  const Expr patches = take(reshape(x, {x.dim(0), x.dim(1), product(sizes)}), positions, 2);
+  const int64_t last = patches.rank() - 1;
+  const Expr best = emit(ArgReduce{ArgReduce::max, last}, {patches});
+  const auto pick = [&](Expr from) {
+    return squeeze(emit(TakeAlongAxis{last}, {from, best}), {last});
+  };
+  op.bind(0, pick(patches));
+  op.bind(1, cast(pick(broadcast_to(positions, patches.shape())), DType::i32));
+}
+
+}  // namespace
+
+Converters pooling_converters() {
+  return {
+      // Global and adaptive pooling have no use for the harmless ones.
+      {"pool2d", "pool2d", "X kernel_size:ksize -> Out", convert_pool2d,
+       "strides paddings padding_algorithm",
+       "A window that is not adaptive is constant, or the whole image."},
+      {"max_pool2d_with_index max_pool3d_with_index", "max_pool2d_with_index max_pool3d_with_index",
+       "X kernel_size:ksize -> Out Mask", convert_max_pool_with_index, "kernel_size",
+       "No dilation."},
+  };
+}
+
+}  // namespace tirc::paddle

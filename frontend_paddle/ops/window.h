@@ -1,0 +1,32 @@
+// What convolution, pooling and their kin share, for any number of spatial axes.
+#pragma once
+
+#include "frontend_paddle/call.h"
+
+namespace tirc::paddle {
+
+// Whether "data_format" puts the channels last.
+bool is_channels_last(Call& op);
+// From the op's own layout to the IR's, and back.
+Expr to_channels_last(Call& op, Expr x);
+Expr from_channels_last(Call& op, Expr x);
+
+// An argument with a positive value for each of `count` axes; all 1 when it is absent.
+Ints per_axis(Call& op, std::string_view name, size_t count);
+
+struct Window {
+  Ints strides;
+  Ints dilations;
+  Dims before;
+  Dims after;
+};
+
+// From "strides", "dilations", "paddings" and "padding_algorithm", for a window of `extents` over
+// an image of `sizes`.
+Window read_window(Call& op, const Dims& sizes, const Dims& extents);
+
+// The result's sizes for a transposed convolution, as a tensor: "output_size" if there is one, and
+// otherwise what the window and "output_padding" give.
+Expr transposed_size(Call& op, const Dims& sizes, const Dims& extents, const Window& window);
+
+}  // namespace tirc::paddle
