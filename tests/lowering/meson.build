@@ -1,1 +1,2 @@
 # Tests of the lowering layer.
+subdir('artifact')
