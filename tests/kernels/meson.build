@@ -1,1 +1,29 @@
-# Tests of the kernels layer.
+kernel_test_deps = [test_main_dep, ir_dep]
+kernel_harness = static_library('harness', 'harness.cpp', dependencies: kernel_test_deps, override_options: test_options)
+
+portable_kernel_tests = files('portable_test.cpp')
+test(
+  'kernels-portable',
+  executable(
+    'portable_test',
+    portable_kernel_tests,
+    link_with: [kernel_harness, kernel_libraries['portable']],
+    dependencies: [kernel_test_deps, kernels_dep],
+    override_options: test_options,
+  ),
+)
+
+vector_cases = static_library('vector_cases', 'vector_test.cpp', dependencies: kernel_test_deps, override_options: test_options)
+foreach level : kernel_levels
+  test(
+    'kernels-' + level,
+    executable(
+      level + '_test',
+      'require_isa.cpp',
+      cpp_args: '-DTIRC_ISA="x86-64-@0@"'.format(level),
+      link_whole: vector_cases,
+      link_with: [kernel_harness, kernel_libraries[level]],
+      dependencies: kernel_test_deps,
+    ),
+  )
+endforeach
