@@ -22,6 +22,7 @@ ir_sources = files(
 )
 
 subdir('ops')
+subdir('passes')
 
 ir_dep = declare_dependency(
   link_with: static_library('ir', ir_sources, link_whole: ops_loops, include_directories: root_include, dependencies: fmt_dep),

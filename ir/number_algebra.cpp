@@ -16,8 +16,21 @@ Element whole(Dim value) { return Number{value}; }
 Dim magnitude(Dim a) { return if_negative(a, -a, a); }
 
 Dim truncating_div(Dim a, Dim b) {
-  const Dim q = floor_div(magnitude(a), magnitude(b));
-  return if_negative(a, if_negative(b, q, -q), if_negative(b, -q, q));
+  const Dim q = if_negative(a, -floor_div(-a, magnitude(b)), floor_div(a, magnitude(b)));
+  return if_negative(b, -q, q);
+}
+
+// For a truth of 0 or 1. That of a comparison is looked into, so that the choice is one test.
+Dim choose(Dim truth, Dim then, Dim otherwise) {
+  if (truth.kind() != Dim::Kind::if_negative || !to_ints(truth.operands().subspan(1))) {
+    return if_negative(-truth, then, otherwise);
+  }
+  const std::span<const Dim> parts = truth.operands();
+  return if_negative(parts[0], parts[1] == 0 ? otherwise : then, parts[2] == 0 ? otherwise : then);
+}
+
+Dim truth_of(Dim a) {
+  return a.lower_bound() >= 0 && a.upper_bound() <= 1 ? a : if_equal(a, 0, 0, 1);
 }
 
 Element unary(Unary::Kind kind, DType dtype, const Number& a) {
@@ -109,7 +122,7 @@ Element binary(Binary::Kind kind, DType dtype, const Number& a, const Number& b)
 }
 
 Element cast(DType from, DType to, const Number& a) {
-  if (to == DType::boolean) return a.is_whole() ? whole(if_equal(a.value, 0, 0, 1)) : std::nullopt;
+  if (to == DType::boolean) return a.is_whole() ? whole(truth_of(a.value)) : std::nullopt;
   if (is_float(to)) return a.is_whole() || from == to ? Element(a) : std::nullopt;
   if (a.is_whole()) return a;
   return whole(a.factor != 1 ? scale(a.value, a.factor) : truncating_div(a.value, a.divisor));
@@ -119,7 +132,7 @@ Element select(const Element& condition, const Element& then, const Element& oth
   if (!condition) return std::nullopt;
   if (condition->value.is_constant()) return condition->value == 0 ? otherwise : then;
   if (!then || !otherwise || !then->is_whole() || !otherwise->is_whole()) return std::nullopt;
-  return whole(if_negative(-condition->value, then->value, otherwise->value));
+  return whole(choose(condition->value, then->value, otherwise->value));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@ test_main_dep = declare_dependency(
   include_directories: root_include,
 )
 
+subdir('support')
 subdir('runtime')
 subdir('ir')
 subdir('frontend_paddle')

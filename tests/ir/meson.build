@@ -8,3 +8,15 @@ test(
     override_options: test_options,
   ),
 )
+
+test(
+  'ir-passes',
+  executable(
+    'passes_test',
+    'cleanup_passes_test.cpp',
+    'pass_table.cpp',
+    'speed_passes_test.cpp',
+    dependencies: [test_main_dep, test_support_dep],
+    override_options: test_options,
+  ),
+)

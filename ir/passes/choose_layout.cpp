@@ -1,0 +1,282 @@
+// Puts off each transpose for as long as the ops that follow can work in any order of axes. Those
+// around convolutions then meet and cancel, and the rest end up at the edges of the graph.
+#include <algorithm>
+
+#include "ir/ops/gather.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/product.h"
+#include "ir/ops/reduction.h"
+#include "ir/ops/resize.h"
+#include "ir/ops/search.h"
+#include "ir/passes/layout.h"
+#include "ir/passes/passes.h"
+#include "ir/walk.h"
+
+namespace tirc {
+namespace {
+
+using Layouts = std::vector<Layout>;
+
+// The operands that must be stored in the same order as the result, for ops that take any order.
+Values aligned_operands(const Node& node) {
+  if (node.dynamic) return {};
+  if (is_elementwise(node)) return node.operands;
+  if (const auto* concatenate = node.as<Concatenate>()) {
+    return concatenate->axis.is_constant() ? node.operands : Values{};
+  }
+  const bool aligns_first =
+      node.as<Slice>() || node.as<Pad>() || node.as<Tile>() || node.as<Reduce>() ||
+      node.as<Softmax>() || node.as<Resize>() || node.as<ArgReduce>() ||
+      (node.as<BroadcastTo>() && are_plain_sizes(node.result().shape())) ||
+      (node.as<Take>() && node.operands[1].rank() == 1) || node.as<LayerNorm>() ||
+      (node.as<Matmul>() && node.operands[1].rank() == 2);
+  return aligns_first ? Values{node.operands[0]} : Values{};
+}
+
+// The logical axes that the op's attributes name, or that it works along.
+Ints named_axes(const Node& node) {
+  const int64_t rank = node.result().rank();
+  if (const auto* concatenate = node.as<Concatenate>()) return {*concatenate->known_axis(rank)};
+  if (node.as<LayerNorm>() || node.as<Matmul>()) return {rank - 1};
+  for (const Attr& attr : node.op.attrs()) {
+    if (attr.name == "axis") return {*std::get<int64_t*>(attr.field)};
+    if (attr.name == "axes") return *std::get<Ints*>(attr.field);
+  }
+  return {};
+}
+
+Dims reordered(const Dims& dims, const Order& order, Dim filler) {
+  Dims result;
+  for (int64_t axis : order) result.push_back(axis == no_axis ? filler : dims[axis]);
+  return result;
+}
+
+// The op for operands that are stored in `order`, if there is one.
+std::optional<Op> op_in_order(const Node& node, const Op& op, const Dims& shape,
+                              const Order& order) {
+  const Ints named = named_axes(node);
+  Ints axes = named;
+  for (int64_t& axis : axes) axis = position_in(order, axis);
+  const bool ends_last = !axes.empty() && axes[0] == std::ssize(order) - 1;
+  if (op.as<LayerNorm>()) return ends_last ? std::optional(op) : std::nullopt;
+  if (op.as<Matmul>()) return ends_last && order.size() > 1 ? std::optional(op) : std::nullopt;
+  // Along the last axis, softmax is fast enough to pay for a transpose.
+  if (op.as<Softmax>() && !ends_last && named[0] == std::ssize(shape) - 1) return std::nullopt;
+  if (op.as<Resize>() && !std::is_sorted(axes.begin(), axes.end())) return std::nullopt;
+  if (op.as<Reduce>()) std::sort(axes.begin(), axes.end());
+  if (op.as<Concatenate>()) return Concatenate{axes[0]};
+  if (op.as<BroadcastTo>()) return BroadcastTo{reordered(shape, order, 1)};
+  if (const auto* tile = op.as<Tile>()) return Tile{reordered(tile->repeats, order, 1)};
+  if (const auto* pad = op.as<Pad>()) {
+    return Pad{reordered(pad->before, order, 0), reordered(pad->after, order, 0), pad->mode};
+  }
+  return op.edited([&](const Attrs& attrs) {
+    for (const Attr& attr : attrs) {
+      if (attr.name == "axis") *std::get<int64_t*>(attr.field) = axes[0];
+      if (attr.name == "axes") *std::get<Ints*>(attr.field) = axes;
+    }
+  });
+}
+
+// For each value, the order in which a later transpose would store it, where there is one.
+std::vector<Order> find_wanted_orders(const Function& function) {
+  std::vector<Order> wanted(function.value_count);
+  for (const Node* node : nodes_last_first(function)) {
+    if (const auto* transpose = node->as<Transpose>()) {
+      Order order = wanted[node->result().id()];
+      for (int64_t& axis : order) axis = transpose->axes[axis];
+      wanted[node->operands[0].id()] = order.empty() ? transpose->axes : order;
+    }
+    if (node->as<Matmul>() || node->as<LayerNorm>()) continue;
+    for (Value operand : aligned_operands(*node)) {
+      const Order& order = wanted[node->result().id()];
+      if (!order.empty() && operand.rank() == std::ssize(order)) wanted[operand.id()] = order;
+    }
+  }
+  return wanted;
+}
+
+struct Arrangement {
+  Value stored;
+  Ints positions;
+  bool operator==(const Arrangement&) const = default;
+};
+
+struct HashArrangement {
+  size_t operator()(const Arrangement& arrangement) const { return arrangement.stored.id(); }
+};
+
+class LayoutChooser {
+ public:
+  explicit LayoutChooser(const Function& function)
+      : wanted_(find_wanted_orders(function)), layouts_(function.value_count) {}
+
+  std::optional<Values> rewrite(Rewriter& rewriter, const Node& old) {
+    const std::optional<Layout> layout = old.as<Transpose>() ? transposed(rewriter, old)
+                                         : old.as<Reshape>() ? reshaped(rewriter, old)
+                                                             : aligned(rewriter, old);
+    if (!layout) return std::nullopt;
+    layouts_[old.result().id()] = layout;
+    return Values(1);
+  }
+
+  Value resolve(Rewriter& rewriter, Value old) {
+    return stored_as(rewriter, *layouts_[old.id()], first_integers(old.rank()));
+  }
+
+ private:
+  Layout layout_of(Rewriter& rewriter, Value old) const {
+    return layouts_[old.id()] ? *layouts_[old.id()] : Layout::plain(rewriter.mapped(old));
+  }
+
+  Order wanted_order(Value old) const {
+    return wanted_[old.id()].empty() ? first_integers(old.rank()) : wanted_[old.id()];
+  }
+
+  Value stored_as(Rewriter& rewriter, const Layout& layout, const Order& order) {
+    Arrangement key{layout.stored};
+    for (int64_t axis : order) key.positions.push_back(layout.position(axis));
+    return made_.get(rewriter, key, [&] { return rearrange(rewriter.builder(), layout, order); });
+  }
+
+  Layout transposed(Rewriter& rewriter, const Node& old) const {
+    Layout layout = layout_of(rewriter, old.operands[0]);
+    for (int64_t& axis : layout.order) axis = position_in(old.as<Transpose>()->axes, axis);
+    return layout;
+  }
+
+  std::optional<Layout> reshaped(Rewriter& rewriter, const Node& old) {
+    Layout layout = layout_of(rewriter, old.operands[0]);
+    const Dims from = rewriter.mapped(old.operands[0].shape());
+    const Dims to = rewriter.mapped(old.result().shape());
+    if (from == to) return layout;
+    std::vector<AxisGroup> groups = group_axes(from, to);
+    const auto is_unsafe = [&](const AxisGroup& group) {
+      const auto is_lost = [&](int64_t axis) { return layout.position(axis) == no_axis; };
+      return group.from.empty() || std::any_of(group.from.begin(), group.from.end(), is_lost);
+    };
+    if (std::any_of(groups.begin(), groups.end(), is_unsafe)) return std::nullopt;
+    const auto is_kept = [&](const AxisGroup& group) {
+      return group.from.size() == 1 && group.to.size() == 1 &&
+             from[group.from[0]] == to[group.to[0]];
+    };
+    if (std::all_of(groups.begin(), groups.end(), is_kept)) return renamed(layout, groups);
+    if (!are_plain_sizes(to) || product(from) == 0) return std::nullopt;
+
+    sort_groups(groups, [&](const AxisGroup& group) { return layout.position(group.from[0]); });
+    if (!layout.is_stored_as(joined(groups, &AxisGroup::from))) {
+      // Elements have to move, so they may as well move to where they are wanted next.
+      const Order wanted = wanted_order(old.result());
+      sort_groups(groups, [&](const AxisGroup& group) {
+        return group.to.empty() ? no_axis : position_in(wanted, group.to[0]);
+      });
+    }
+    return regrouped(rewriter, layout, groups, to);
+  }
+
+  static void sort_groups(std::vector<AxisGroup>& groups,
+                          const std::function<int64_t(const AxisGroup&)>& key) {
+    std::stable_sort(groups.begin(), groups.end(),
+                     [&](const AxisGroup& a, const AxisGroup& b) { return key(a) < key(b); });
+  }
+
+  static Order joined(const std::vector<AxisGroup>& groups, Ints AxisGroup::* side) {
+    Order order;
+    for (const AxisGroup& group : groups) {
+      order.insert(order.end(), (group.*side).begin(), (group.*side).end());
+    }
+    return order;
+  }
+
+  // For a reshape that only adds and removes unit axes.
+  static Layout renamed(const Layout& layout, const std::vector<AxisGroup>& groups) {
+    Layout result{layout.stored, Order(layout.order.size(), no_axis)};
+    for (const AxisGroup& group : groups)
+      result.order[layout.position(group.from[0])] = group.to[0];
+    return result;
+  }
+
+  Layout regrouped(Rewriter& rewriter, const Layout& layout, const std::vector<AxisGroup>& groups,
+                   const Dims& shape) {
+    Order source = joined(groups, &AxisGroup::from);
+    for (size_t i = 0; i < layout.order.size(); ++i) {
+      if (layout.stored.dim(i) == 1) source.insert(source.begin() + i, no_axis);
+    }
+    Order order = joined(groups, &AxisGroup::to);
+    if (std::is_sorted(order.begin(), order.end())) {
+      order = first_integers(std::ssize(shape));
+    } else {
+      include_axis(order, 0);  // A batch of one keeps its axis.
+    }
+    const Op reshape = Reshape{reordered(shape, order, 1)};
+    return {rewriter.builder().call(reshape, {stored_as(rewriter, layout, source)}), order};
+  }
+
+  // The largest operand that is not a constant. Of equals, one that is stored as it will be wanted.
+  static const Layout& main_layout(const Layouts& layouts, const Order& wanted) {
+    const auto rank = [&](const Layout& layout) {
+      const Dims& shape = layout.stored.shape();
+      return std::tuple{!layout.stored.constant(),
+                        std::ssize(shape) - std::count(shape.begin(), shape.end(), 1),
+                        layout.is_stored_as(wanted), std::ssize(shape)};
+    };
+    return *std::max_element(layouts.begin(), layouts.end(),
+                             [&](const Layout& a, const Layout& b) { return rank(a) < rank(b); });
+  }
+
+  std::optional<Layout> aligned(Rewriter& rewriter, const Node& old) {
+    const Values sources = aligned_operands(old);
+    const auto has_layout = [&](Value value) { return layouts_[value.id()].has_value(); };
+    if (std::none_of(sources.begin(), sources.end(), has_layout)) return std::nullopt;
+    const Dims shape = rewriter.mapped(old.result().shape());
+    Layouts layouts;
+    for (Value source : sources) {
+      for (int64_t& axis : layouts.emplace_back(layout_of(rewriter, source)).order) {
+        if (axis != no_axis) axis += std::ssize(shape) - source.rank();
+      }
+    }
+    const Layout& main = main_layout(layouts, wanted_order(old.result()));
+    Order order = main.order;
+    for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+      const auto has_size = [&](const Layout& layout) { return layout.size(axis) != 1; };
+      if (shape[axis] != 1 || std::any_of(layouts.begin(), layouts.end(), has_size)) {
+        include_axis(order, axis);
+      }
+    }
+    for (int64_t axis : named_axes(old)) include_axis(order, axis);
+    const std::optional<Op> op = op_in_order(old, rewriter.mapped(old.op), shape, order);
+    if (!op) return std::nullopt;
+
+    Values operands;
+    for (const Layout& layout : layouts) {
+      const bool broadcasts = is_elementwise(old) && &layout != &main;
+      operands.push_back(stored_as(rewriter, layout, broadcasts ? trimmed(layout, order) : order));
+    }
+    for (size_t i = sources.size(); i < old.operands.size(); ++i) {
+      operands.push_back(rewriter.mapped(old.operands[i]));
+    }
+    return Layout{rewriter.builder().call(*op, operands), order};
+  }
+
+  // Broadcasting supplies leading unit axes, so an operand of a lower rank need not get them.
+  static Order trimmed(const Layout& layout, Order order) {
+    while (order.size() > layout.order.size() && layout.size(order[0]) == 1)
+      order.erase(order.begin());
+    return order;
+  }
+
+  std::vector<Order> wanted_;
+  std::vector<std::optional<Layout>> layouts_;
+  ScopedCache<Arrangement, Value, HashArrangement> made_;
+};
+
+}  // namespace
+
+Function choose_layout(const Function& function) {
+  LayoutChooser chooser(function);
+  return remove_dead_code(Rewriter::run(function,
+                                        std::bind_front(&LayoutChooser::rewrite, &chooser),
+                                        std::bind_front(&LayoutChooser::resolve, &chooser)));
+}
+
+}  // namespace tirc

@@ -1,0 +1,296 @@
+// Merges multiplications and additions of constants, and folds them into weights. This rounds
+// differently, so it leaves alone whatever a rounding error could change by a whole step.
+#include <algorithm>
+#include <cmath>
+
+#include "ir/interpreter.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/product.h"
+#include "ir/passes/passes.h"
+#include "ir/passes/rules.h"
+
+namespace tirc {
+namespace {
+
+// Far enough from the ends of float32 that no order of two steps overflows or underflows.
+constexpr double largest_tame = 1e15;
+
+bool is_tame(Value value) {
+  const Tensor* tensor = value.constant();
+  if (!tensor || !is_float(tensor->dtype()) || tensor->element_count() == 0) return false;
+  for (int64_t i = 0; i < tensor->element_count(); ++i) {
+    if (!(std::abs(tensor->real_at(i)) <= largest_tame)) return false;
+  }
+  return true;
+}
+
+// `x + constant` or `x * constant`, in the shape of x.
+struct Step {
+  Value x;
+  Value constant;
+  explicit operator bool() const { return static_cast<bool>(x); }
+};
+
+Step step_of(Value value, Binary::Kind kind) {
+  const Node* node = made_by_binary(value, kind);
+  if (!node || node->operands[0].shape() != value.shape() || !is_tame(node->operands[1])) return {};
+  return {node->operands[0], node->operands[1]};
+}
+
+Step private_step(const RuleEngine& engine, Value value, Binary::Kind kind) {
+  return engine.is_shared(value) ? Step{} : step_of(value, kind);
+}
+
+// Null when the result is larger than both, or is not tame.
+Value combine(RuleEngine& engine, Binary::Kind kind, Value a, Value b) {
+  const Value result = engine.emit(kind, a, b);
+  const int64_t most = std::max(a.constant()->element_count(), b.constant()->element_count());
+  return is_tame(result) && result.constant()->element_count() <= most ? result : Value();
+}
+
+// A convolution or a matmul with constant float32 weights.
+bool has_weights(const Node* node) {
+  return node && !node->dynamic &&
+         (node->as<Conv2d>() || node->as<Conv2dTranspose>() || node->as<Matmul>()) &&
+         node->operands[1].constant() && node->operands[1].dtype() == DType::f32 &&
+         node->operands[1].constant()->element_count() > 0;
+}
+
+// Whether a factor on this value would disappear into the op that makes it.
+bool absorbs_factor(const RuleEngine& engine, Value value) {
+  for (int depth = 0; depth < 8 && !engine.is_shared(value); ++depth) {
+    if (has_weights(value.node()) || step_of(value, Binary::multiply)) return true;
+    if (!step_of(value, Binary::add) && !value.made_by<Reshape>() && !value.made_by<Transpose>())
+      break;
+    value = value.node()->operands[0];
+  }
+  return false;
+}
+
+Value as_step(RuleEngine& engine, const Node& node) {
+  const auto* binary = node.as<Binary>();
+  if (!binary || !is_float(node.result().dtype())) return {};
+  const Value a = node.operands[0];
+  const Value b = node.operands[1];
+  if (!a.constant() == !b.constant()) return {};
+  const auto number = [&](double value) { return engine.scalar(a.dtype(), value); };
+  switch (binary->kind) {
+    case Binary::add:
+    case Binary::multiply:
+      return a.constant() ? engine.emit(binary->kind, b, a) : Value();
+    case Binary::subtract:
+      if (b.constant()) return engine.emit(Binary::add, a, engine.emit(Unary{Unary::negate}, {b}));
+      if (!absorbs_factor(engine, b)) return {};
+      return engine.emit(Binary::add, engine.emit(Binary::multiply, b, number(-1)), a);
+    case Binary::divide: {
+      const Value reciprocal = is_tame(b) ? combine(engine, Binary::divide, number(1), b) : Value();
+      return reciprocal ? engine.emit(Binary::multiply, a, reciprocal) : Value();
+    }
+    default:
+      return {};
+  }
+}
+
+Value merge_like_steps(RuleEngine& engine, const Node& node) {
+  for (const Binary::Kind kind : {Binary::add, Binary::multiply}) {
+    const Step outer = step_of(node.result(), kind);
+    const Step inner = outer ? private_step(engine, outer.x, kind) : Step{};
+    if (!inner) continue;
+    const Value merged = combine(engine, kind, inner.constant, outer.constant);
+    if (merged) return engine.emit(kind, inner.x, merged);
+  }
+  return {};
+}
+
+// (x + b) * a is x * a + b * a.
+Value distribute(RuleEngine& engine, const Step& sum, Value factor) {
+  const Value offset = combine(engine, Binary::multiply, sum.constant, factor);
+  if (!offset) return {};
+  return engine.emit(Binary::add, engine.emit(Binary::multiply, sum.x, factor), offset);
+}
+
+Value multiply_before_adding(RuleEngine& engine, const Node& node) {
+  const Step scale = step_of(node.result(), Binary::multiply);
+  const Step sum = scale ? private_step(engine, scale.x, Binary::add) : Step{};
+  return sum && absorbs_factor(engine, sum.x) ? distribute(engine, sum, scale.constant) : Value();
+}
+
+Value merge_adds_around_multiply(RuleEngine& engine, const Node& node) {
+  const Step last = step_of(node.result(), Binary::add);
+  const Step scale = last ? private_step(engine, last.x, Binary::multiply) : Step{};
+  const Step first = scale ? private_step(engine, scale.x, Binary::add) : Step{};
+  const Value affine = first ? distribute(engine, first, scale.constant) : Value();
+  return affine ? engine.emit(Binary::add, affine, last.constant) : Value();
+}
+
+// As attention scales its queries after splitting them into heads.
+Value scale_before_moving(RuleEngine& engine, const Node& node) {
+  const Step scale = step_of(node.result(), Binary::multiply);
+  if (!scale || scale.constant.rank() != 0 || !absorbs_factor(engine, scale.x)) return {};
+  if (!scale.x.made_by<Reshape>() && !scale.x.made_by<Transpose>()) return {};
+  const Node& move = *scale.x.node();
+  return engine.emit(move.op, {engine.emit(Binary::multiply, move.operands[0], scale.constant)});
+}
+
+Value drop_zero_bias(RuleEngine&, const Node& node) {
+  const Step sum = step_of(node.result(), Binary::add);
+  return sum && has_weights(sum.x.node()) && is_filled_with(sum.constant, 0) ? sum.x : Value();
+}
+
+// A product's weights as [groups, first, second, taps], where `first` and `second` are the input
+// and the output channels of a group, in either order.
+struct Weights {
+  explicit Weights(const Node& node) : tensor(*node.operands[1].constant()) {
+    const Ints& shape = tensor.shape();
+    if (node.as<Matmul>()) {
+      grouped = {1, tensor.element_count() / shape.back(), shape.back(), 1};
+      return;
+    }
+    const auto* conv = node.as<Conv2d>();
+    const int64_t groups = conv ? conv->groups : node.as<Conv2dTranspose>()->groups;
+    grouped = {groups, shape[0] / groups, shape[1], shape[2] * shape[3]};
+    if (conv) std::swap(input_axis, output_axis);
+  }
+
+  // `factors` has one element, or one for each channel on that side.
+  Tensor scaled(int axis, const Tensor& factors) const {
+    Ints shape(4, 1);
+    if (factors.element_count() > 1) {
+      shape[0] = grouped[0];
+      shape[axis] = grouped[axis];
+    }
+    const Tensors operands{tensor.reshaped(grouped), factors.reshaped(shape)};
+    return evaluate(Binary{Binary::multiply}, operands)[0].reshaped(tensor.shape());
+  }
+
+  // The result for an input that is `offsets` everywhere.
+  Tensor response(const Tensor& offsets) const {
+    const int64_t inputs = grouped[input_axis];
+    const int64_t outputs = grouped[output_axis];
+    const int64_t stride = offsets.element_count() > 1 ? 1 : 0;
+    std::vector<double> sums(grouped[0] * outputs);
+    const float* weight = tensor.data<float>();
+    for (int64_t group = 0; group < grouped[0]; ++group) {
+      for (int64_t i = 0; i < grouped[1]; ++i) {
+        for (int64_t j = 0; j < grouped[2]; ++j) {
+          const auto [in, out] = input_axis == 1 ? std::pair{i, j} : std::pair{j, i};
+          const double offset = offsets.data<float>()[(group * inputs + in) * stride];
+          for (int64_t tap = 0; tap < grouped[3]; ++tap)
+            sums[group * outputs + out] += offset * *weight++;
+        }
+      }
+    }
+    return Tensor::of_reals(DType::f32, {std::ssize(sums)}, sums);
+  }
+
+  Tensor tensor;
+  Ints grouped;
+  int input_axis = 1;
+  int output_axis = 2;
+};
+
+bool is_channelwise(const Step& step) { return step && is_per_channel(*step.constant.constant()); }
+
+Value scale_into_weights_before(RuleEngine& engine, const Node& node) {
+  const Step scale = step_of(node.result(), Binary::multiply);
+  if (!is_channelwise(scale) || engine.is_shared(scale.x) || !has_weights(scale.x.node()))
+    return {};
+  const Node& product = *scale.x.node();
+  const Weights weights(product);
+  const Tensor scaled = weights.scaled(weights.output_axis, *scale.constant.constant());
+  return engine.emit(product.op, {product.operands[0], engine.constant(scaled)});
+}
+
+bool folds_input(const Node& node) {
+  return has_weights(&node) && (!node.as<Matmul>() || node.operands[1].rank() == 2);
+}
+
+// Whether every tap of every window lies on the input.
+bool reads_no_padding(const Node& node) {
+  const auto* conv = node.as<Conv2d>();
+  if (!conv) return node.as<Matmul>() != nullptr;
+  for (int axis : {0, 1}) {
+    const Dim span = conv->dilations[axis] * (node.operands[1].dim(axis + 2) - 1) + 1;
+    const bool may_overhang = conv->strides[axis] > 1 && span != 1 &&
+                              !provably_less_equal(span, node.operands[0].dim(axis + 1));
+    if (may_overhang || conv->before[axis] != 0 || conv->after[axis] != 0) return false;
+  }
+  return true;
+}
+
+Value scale_into_weights_after(RuleEngine& engine, const Node& node) {
+  if (!folds_input(node)) return {};
+  const Step scale = private_step(engine, node.operands[0], Binary::multiply);
+  if (!is_channelwise(scale)) return {};
+  const Weights weights(node);
+  const Tensor scaled = weights.scaled(weights.input_axis, *scale.constant.constant());
+  return engine.emit(node.op, {scale.x, engine.constant(scaled)});
+}
+
+Value offset_into_bias_after(RuleEngine& engine, const Node& node) {
+  if (!folds_input(node) || !reads_no_padding(node)) return {};
+  const Step sum = private_step(engine, node.operands[0], Binary::add);
+  if (!is_channelwise(sum)) return {};
+  const Value bias = engine.constant(Weights(node).response(*sum.constant.constant()));
+  if (!is_tame(bias)) return {};
+  return engine.emit(Binary::add, engine.emit(node.op, {sum.x, node.operands[1]}), bias);
+}
+
+// Padding would not get the offset, so that stays: x * a + b is (x + b / a) * a.
+Value scale_past_offset(RuleEngine& engine, const Node& node) {
+  if (!folds_input(node)) return {};
+  const Step sum = private_step(engine, node.operands[0], Binary::add);
+  const Step scale = sum ? private_step(engine, sum.x, Binary::multiply) : Step{};
+  if (!is_channelwise(scale)) return {};
+  const Value offset = combine(engine, Binary::divide, sum.constant, scale.constant);
+  if (!offset) return {};
+  const Weights weights(node);
+  const Tensor scaled = weights.scaled(weights.input_axis, *scale.constant.constant());
+  return engine.emit(node.op, {engine.emit(Binary::add, scale.x, offset), engine.constant(scaled)});
+}
+
+bool is_discontinuous(const Node& node) {
+  if (const auto* cast = node.as<Cast>()) return cast->to != DType::f32 && cast->to != DType::f64;
+  if (const auto* unary = node.as<Unary>()) {
+    return unary->kind >= Unary::floor && unary->kind <= Unary::round_away;
+  }
+  const auto* binary = node.as<Binary>();
+  if (!binary) return false;
+  // A test of the sign picks between two pieces of an activation, which meet at zero.
+  if (binary->kind > Binary::not_equal) return !is_filled_with(node.operands[1], 0);
+  return binary->is_comparison() || binary->kind == Binary::floor_divide ||
+         binary->kind == Binary::modulo;
+}
+
+// The values that reach a rounding or a comparison with no sum of products on the way.
+std::vector<bool> find_exact_values(const Function& function) {
+  std::vector<bool> exact(function.value_count);
+  for (const Node* node : nodes_last_first(function)) {
+    const Fusion fusion = node->op.info().fusion;
+    const bool passes_on =
+        fusion == Fusion::elementwise || fusion == Fusion::injective || node->op.as<Concatenate>();
+    if (!passes_on || !(is_discontinuous(*node) || exact[node->result().id()])) continue;
+    for (Value operand : node->operands) exact[operand.id()] = true;
+  }
+  return exact;
+}
+
+Function apply(const Function& function, std::span<const RuleEngine::Rule> rules) {
+  const std::vector<bool> exact = find_exact_values(function);
+  return RuleEngine::run(function, rules,
+                         [&](const Node& old) { return exact[old.result().id()]; });
+}
+
+}  // namespace
+
+Function fold_affine(const Function& function) {
+  static constexpr RuleEngine::Rule merging[]{as_step, merge_like_steps, multiply_before_adding,
+                                              merge_adds_around_multiply, scale_before_moving};
+  static constexpr RuleEngine::Rule folding[]{merge_like_steps,       scale_into_weights_before,
+                                              drop_zero_bias,         scale_into_weights_after,
+                                              offset_into_bias_after, scale_past_offset};
+  // Chains are merged first, so that each weight is scaled at most once from each side.
+  return apply(apply(function, merging), folding);
+}
+
+}  // namespace tirc

@@ -1,0 +1,108 @@
+#include "ir/passes/layout.h"
+
+#include <algorithm>
+
+#include "ir/ops/movement.h"
+
+namespace tirc {
+namespace {
+
+// Where the axes of `order` that have a size are stored.
+Ints sized_positions(const Layout& layout, const Order& order) {
+  Ints positions;
+  for (int64_t axis : order) {
+    if (layout.size(axis) != 1) positions.push_back(layout.position(axis));
+  }
+  return positions;
+}
+
+Ints sized_axes(const Dims& shape) {
+  Ints axes = first_integers(std::ssize(shape));
+  std::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
+  return axes;
+}
+
+// Moves the fewest leading axes that have equal products out of `rest`.
+std::optional<AxisGroup> take_group(AxisGroup& rest, const Dims& from, const Dims& to) {
+  Dim from_count = 1;
+  for (auto i = rest.from.begin(); i != rest.from.end();) {
+    from_count = from_count * from[*i++];
+    Dim to_count = 1;
+    for (auto j = rest.to.begin(); j != rest.to.end();) {
+      to_count = to_count * to[*j++];
+      if (from_count != to_count) continue;
+      const AxisGroup group{{rest.from.begin(), i}, {rest.to.begin(), j}};
+      rest = {{i, rest.from.end()}, {j, rest.to.end()}};
+      return group;
+    }
+  }
+  return std::nullopt;
+}
+
+AxisGroup reversed(const AxisGroup& group) {
+  return {{group.from.rbegin(), group.from.rend()}, {group.to.rbegin(), group.to.rend()}};
+}
+
+}  // namespace
+
+int64_t position_in(const Order& order, int64_t logical_axis) {
+  const auto found = std::find(order.begin(), order.end(), logical_axis);
+  return logical_axis == no_axis || found == order.end() ? no_axis : found - order.begin();
+}
+
+int64_t Layout::position(int64_t logical_axis) const { return position_in(order, logical_axis); }
+
+Dim Layout::size(int64_t logical_axis) const {
+  const int64_t axis = position(logical_axis);
+  return axis == no_axis ? 1 : stored.dim(axis);
+}
+
+bool Layout::is_stored_as(const Order& other) const {
+  const Ints positions = sized_positions(*this, other);
+  return std::is_sorted(positions.begin(), positions.end());
+}
+
+void include_axis(Order& order, int64_t logical_axis) {
+  if (position_in(order, logical_axis) != no_axis) return;
+  int64_t before = logical_axis - 1;
+  while (before >= 0 && position_in(order, before) == no_axis) --before;
+  order.insert(order.begin() + (position_in(order, before) + 1), logical_axis);
+}
+
+Value rearrange(Builder& builder, const Layout& layout, const Order& order) {
+  Dims shape;
+  for (int64_t axis : order) shape.push_back(layout.size(axis));
+  Value value = layout.stored;
+  if (!layout.is_stored_as(order)) {
+    // Unit axes go where the result has them, which spares the reshape when the ranks agree.
+    const Ints sized = sized_positions(layout, order);
+    Ints units = first_integers(value.rank());
+    std::erase_if(units, [&](int64_t axis) { return value.dim(axis) != 1; });
+    Ints axes;
+    auto unit = units.begin();
+    auto next = sized.begin();
+    for (Dim size : shape) {
+      if (size != 1 || unit != units.end()) axes.push_back(size != 1 ? *next++ : *unit++);
+    }
+    axes.insert(axes.begin(), unit, units.end());
+    value = builder.call(Transpose{axes}, {value});
+  }
+  return value.shape() == shape ? value : builder.call(Reshape{shape}, {value});
+}
+
+std::vector<AxisGroup> group_axes(const Dims& from, const Dims& to) {
+  AxisGroup rest{sized_axes(from), sized_axes(to)};
+  std::vector<AxisGroup> groups;
+  while (const auto group = take_group(rest, from, to)) groups.push_back(*group);
+  // What is left is equal only by a guard. Its last axes may still pair up.
+  const size_t middle = groups.size();
+  rest = reversed(rest);
+  while (const auto group = take_group(rest, from, to)) {
+    groups.insert(groups.begin() + middle, reversed(*group));
+  }
+  if (!rest.from.empty() || !rest.to.empty())
+    groups.insert(groups.begin() + middle, reversed(rest));
+  return groups;
+}
+
+}  // namespace tirc

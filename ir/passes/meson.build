@@ -1,0 +1,16 @@
+ir_sources += files(
+  'choose_layout.cpp',
+  'dynamic_to_static.cpp',
+  'fold_affine.cpp',
+  'fold_constants.cpp',
+  'fold_shuffles.cpp',
+  'layout.cpp',
+  'lower_transposed_conv.cpp',
+  'merge_duplicates.cpp',
+  'pipeline.cpp',
+  'remove_dead_code.cpp',
+  'rules.cpp',
+  'shrink_tensors.cpp',
+  'simplify.cpp',
+  'support.cpp',
+)

@@ -1,0 +1,127 @@
+// Swaps ops that commute, so that the costlier one works on the smaller tensor.
+#include <algorithm>
+
+#include "ir/ops/pool.h"
+#include "ir/ops/product.h"
+#include "ir/ops/reduction.h"
+#include "ir/ops/resize.h"
+#include "ir/passes/passes.h"
+#include "ir/passes/rules.h"
+
+namespace tirc {
+namespace {
+
+// Whether `small` is the same along each of these axes of a tensor of that rank.
+bool is_constant_along(Value small, const Ints& axes, int64_t rank) {
+  return small.rank() <= rank && std::all_of(axes.begin(), axes.end(), [&](int64_t axis) {
+           return axis < rank - small.rank() || small.dim(axis - rank) == 1;
+         });
+}
+
+bool is_smaller(Value small, Value large) {
+  for (int64_t axis = 0; axis < large.rank(); ++axis) {
+    if (large.dim(axis) != 1 && is_constant_along(small, {axis}, large.rank())) return true;
+  }
+  return false;
+}
+
+// x + x * gate is x * (gate + 1).
+Value add_one_to_gate(RuleEngine& engine, const Node& node) {
+  if (!made_by_binary(node.result(), Binary::add) || !is_float(node.result().dtype())) return {};
+  for (int side : {0, 1}) {
+    const Value x = node.operands[side];
+    const Node* gated = made_by_binary(node.operands[1 - side], Binary::multiply);
+    if (!gated || engine.is_shared(gated->result())) continue;
+    if (gated->operands[0] != x && gated->operands[1] != x) continue;
+    const Value gate = gated->operands[gated->operands[0] == x ? 1 : 0];
+    if (!is_smaller(gate, x)) continue;
+    return engine.emit(Binary::multiply, x,
+                       engine.emit(Binary::add, gate, engine.scalar(x.dtype(), 1)));
+  }
+  return {};
+}
+
+// A resize that provably enlarges an image's height and width alone.
+bool is_upsample(const Node& node) {
+  const auto* resize = node.as<Resize>();
+  if (!resize || node.result().rank() != 4 || resize->axes != Ints{1, 2}) return false;
+  return provably_less_equal(node.operands[0].dim(1), node.result().dim(1)) &&
+         provably_less_equal(node.operands[0].dim(2), node.result().dim(2));
+}
+
+Value pointwise_conv_before_upsample(RuleEngine& engine, const Node& node) {
+  if (!is_pointwise_conv(node)) return {};
+  const Value image = node.operands[0];
+  if (!image.node() || !is_upsample(*image.node()) || engine.is_shared(image)) return {};
+  // Blending is work too, which more channels would multiply.
+  const bool blends = image.made_by<Resize>()->method != Resize::nearest;
+  if (blends && !provably_less_equal(node.result().dim(3), image.dim(3))) return {};
+  const Node& resize = *image.node();
+  const Value small = engine.emit(node.op, {resize.operands[0], node.operands[1]});
+  return engine.emit(resize.op, {small, resize.operands[1]});
+}
+
+Value epilogue_before_upsample(RuleEngine& engine, const Node& node) {
+  const Node* resize = main_producer<Resize>(node);
+  if (!resize || !is_upsample(*resize) || resize->as<Resize>()->method != Resize::nearest)
+    return {};
+  if (node.result().dtype() != resize->result().dtype()) return {};
+  return hoist_over(engine, node, *resize, [](const Tensor& row) { return row; });
+}
+
+// The axes over which the node takes averages whose weights sum to one, if it leaves fewer
+// elements.
+Ints averaged_axes(const Node& node) {
+  if (const auto* reduce = node.as<Reduce>()) {
+    return reduce->kind == Reduce::mean && is_float(node.result().dtype()) ? reduce->axes : Ints{};
+  }
+  const auto* pool = node.as<Pool2d>();
+  const bool averages = pool && pool->kind == PoolKind::average && pool->strides != Ints{1, 1} &&
+                        pool->before == Dims{0, 0} && pool->after == Dims{0, 0};
+  return averages ? Ints{1, 2} : Ints{};
+}
+
+// A convolution that has other users stays, but the average no longer waits for it: a gate made
+// from that average can then be part of the convolution's epilogue.
+bool averages_first(const RuleEngine& engine, const Node& average, Value value, bool is_shared) {
+  if (!value.node() || !is_pointwise_conv(*value.node())) return false;
+  if (averaged_axes(average) != Ints{1, 2}) return false;
+  if (!is_shared && !engine.is_shared(value)) return true;
+  return average.as<Reduce>() &&
+         provably_less_equal(value.node()->operands[0].dim(3), value.dim(3));
+}
+
+Value average_before_pointwise_conv(RuleEngine& engine, const Node& node) {
+  if (node.operands.empty() || !averages_first(engine, node, node.operands[0], false)) return {};
+  const Node& conv = *node.operands[0].node();
+  return engine.emit(conv.op, {engine.emit(node.op, {conv.operands[0]}), conv.operands[1]});
+}
+
+Value average_before_affine(RuleEngine& engine, const Node& node) {
+  const Ints axes = averaged_axes(node);
+  if (axes.empty()) return {};
+  const Value large = node.operands[0];
+  if (!made_by_binary(large, Binary::add) && !made_by_binary(large, Binary::multiply)) return {};
+  const Node& step = *large.node();
+  for (int side : {0, 1}) {
+    const Value x = step.operands[side];
+    const Value small = step.operands[1 - side];
+    if (x.shape() != large.shape() || !is_constant_along(small, axes, x.rank())) continue;
+    const bool is_shared = engine.is_shared(large);
+    if (is_shared && !averages_first(engine, node, x, is_shared)) continue;
+    return engine.emit(step.op, {engine.emit(node.op, {x}), small});
+  }
+  return {};
+}
+
+constexpr RuleEngine::Rule rules[]{
+    add_one_to_gate,          pointwise_conv_before_upsample,
+    epilogue_before_upsample, average_before_pointwise_conv,
+    average_before_affine,
+};
+
+}  // namespace
+
+Function shrink_tensors(const Function& function) { return RuleEngine::run(function, rules); }
+
+}  // namespace tirc
