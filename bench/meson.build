@@ -4,3 +4,20 @@ executable(
   cpp_args: ['-march=native', '-ffp-contract=fast'],
   dependencies: fmt_dep,
 )
+
+native = meson.get_compiler('cpp')
+native_level = 'v2'
+foreach level, macro : {'v3': '__AVX2__', 'v4': '__AVX512VL__'}
+  if native.get_define(macro, args: '-march=native') != ''
+    native_level = level
+  endif
+endforeach
+shared_module(
+  'concat-engines',
+  'concat_engines.cpp',
+  cpp_args: ['-march=native', '-DNDEBUG'],
+  include_directories: root_include,
+  dependencies: eigen_dep,
+  link_with: kernel_libraries[native_level],
+  override_options: ['optimization=3'],
+)

@@ -11,7 +11,7 @@ constexpr int64_t block_bytes = 8 << 10;
 // Below this, asking the host for threads costs more than it can gain.
 constexpr int64_t threaded_bytes = 128 << 10;
 // From here on, the result and its pieces overflow the last-level cache.
-constexpr int64_t streamed_bytes = 12 << 20;
+constexpr int64_t streamed_bytes = 8 << 20;
 
 template <class Run, int count>
 void interleave(char* __restrict to, const Tensor* pieces, int64_t first, int64_t rows) {
@@ -47,13 +47,15 @@ class Concatenation {
 
   Fault run(const TircCall& call) const {
     const int64_t total = rows_ * row_bytes_;
-    if (total > block_bytes) return run_in_blocks(call, total);
+    if (total > (has_long_runs() ? threaded_bytes : block_bytes)) return run_in_blocks(call, total);
     if (total > 0) copy_rows(result_, 0, rows_);
     return nullptr;
   }
 
  private:
   int64_t run_bytes(int64_t piece) const { return pieces_[piece].shape[axis_] * slice_bytes_; }
+
+  bool has_long_runs() const { return row_bytes_ >= count_ * turn_bytes; }
 
   bool all_present() const {
     return std::all_of(pieces_, pieces_ + count_,
@@ -78,6 +80,24 @@ class Concatenation {
   }
 
   void copy_rows(char* to, int64_t first, int64_t rows) const {
+    has_long_runs() ? copy_row_by_row(to, first, rows) : copy_piece_by_piece(to, first, rows);
+  }
+
+  // The result is written in order, which suits the prefetcher.
+  void copy_row_by_row(char* to, int64_t first, int64_t rows) const {
+    const Concatenation local = *this;  // Stores through `to` could be changing the members.
+    for (int64_t row = first; row < first + rows; ++row) {
+      for (int64_t p = 0; p < local.count_; ++p) {
+        const int64_t bytes = local.run_bytes(p);
+        const char* from = data<char>(local.pieces_[p]);
+        if (from != nullptr) copy_run(to, from + row * bytes, bytes);
+        to += bytes;
+      }
+    }
+  }
+
+  // Each piece gets a loop made for the length of its runs.
+  [[gnu::noinline]] void copy_piece_by_piece(char* to, int64_t first, int64_t rows) const {
     if (const Interleave shuffle = find_interleave()) return shuffle(to, pieces_, first, rows);
     for (int64_t p = 0; p < count_; ++p) {
       const int64_t bytes = run_bytes(p);
@@ -109,7 +129,7 @@ class Concatenation {
         if (streamed) {
           copy_streaming(result_ + low, from, bytes);
         } else {
-          std::memcpy(result_ + low, from, bytes);
+          copy_run(result_ + low, from, bytes);
         }
       }
     }

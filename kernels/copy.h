@@ -24,6 +24,7 @@ inline void stream(char* to, Vector v) { _mm_stream_si128(reinterpret_cast<Vecto
 #endif
 
 constexpr int64_t vector_bytes = sizeof(Vector);
+constexpr int64_t turn_bytes = 4 * vector_bytes;  // What a long copy moves at a time.
 constexpr int64_t line_bytes = 64;
 
 // A plain memcpy of a constant size would use vectors of 16 bytes only.
@@ -42,15 +43,23 @@ inline int64_t bytes_to_boundary(const char* address, int64_t alignment) {
   return static_cast<int64_t>(-reinterpret_cast<uintptr_t>(address) & (alignment - 1));
 }
 
-// Of at least four vectors. The stores in the middle are aligned, and the ends overlap them.
+// Of at least one turn. The stores in the middle are aligned, and the ends overlap them.
 inline void copy_long(char* to, const char* from, int64_t bytes) {
-  constexpr int64_t step = 4 * vector_bytes;
-  int64_t at = bytes_to_boundary(to, vector_bytes);
-  if (at != 0) move<vector_bytes>(to, from);
-  for (; at + step <= bytes; at += step) move<step>(to + at, from + at);
-  if (at == bytes) return;
+  const char* end = from + bytes;
+  char* to_end = to + bytes;
+  if (((reinterpret_cast<uintptr_t>(to) | bytes) & (vector_bytes - 1)) == 0) [[likely]] {
+    do {
+      move<turn_bytes>(to, from);
+      to += turn_bytes;
+      from += turn_bytes;
+    } while (from < end - turn_bytes);
+    return move<turn_bytes>(to_end - turn_bytes, end - turn_bytes);
+  }
+  move<vector_bytes>(to, from);
+  int64_t at = bytes_to_boundary(to + 1, vector_bytes) + 1;
+  for (; at + turn_bytes <= bytes; at += turn_bytes) move<turn_bytes>(to + at, from + at);
   for (; at + vector_bytes < bytes; at += vector_bytes) move<vector_bytes>(to + at, from + at);
-  move<vector_bytes>(to + bytes - vector_bytes, from + bytes - vector_bytes);
+  move<vector_bytes>(to_end - vector_bytes, end - vector_bytes);
 }
 
 // Writes whole cache lines past the cache, which saves reading them first. Follow with _mm_sfence.
@@ -85,8 +94,15 @@ inline void spread_short(char* to, int64_t stride, const char* from, int64_t byt
   }
 }
 
+inline void copy_run(char* to, const char* from, int64_t bytes) {
+  // The library knows which processors are faster with `rep movsb`, which is slow to start.
+  constexpr int64_t library_bytes = 32 << 10;
+  if (bytes >= turn_bytes && bytes < library_bytes) [[likely]] return copy_long(to, from, bytes);
+  std::memcpy(to, from, bytes);
+}
+
 inline void spread(char* to, int64_t stride, const char* from, int64_t bytes, int64_t count) {
-  if (bytes <= 4 * vector_bytes) return spread_short(to, stride, from, bytes, count);
+  if (bytes <= turn_bytes) return spread_short(to, stride, from, bytes, count);
   for (; count > 0; --count, to += stride, from += bytes) copy_long(to, from, bytes);
 }
 

@@ -5,6 +5,7 @@ modes:
   sizes     the total time of calls that each have a new size, with the peers in their dynamic mode
   memory    peak resident memory
   startup   tirc's compile time, load time and first call, against their limits
+  concat    the concatenate kernel beside memcpy, Eigen and ONNX Runtime, and the gain of inlining it
   publish   write the results in --json into --page, as a table and a chart
 
 The exit status is 1 if tirc fails, gives a wrong answer or exceeds a start-up limit.
@@ -25,6 +26,7 @@ from pathlib import Path
 from . import startup, table
 from .cases import Case
 from .compare import COMPARISONS, Plan
+from .concat import run_concat
 from .isolate import EngineError
 from .peers import PEERS
 from .publish import publish
@@ -46,7 +48,7 @@ def positive(text: str) -> int:
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("bench/run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
-    add("mode", nargs="?", default="latency", choices=[*COMPARISONS, "startup", "publish"], metavar="MODE")
+    add("mode", nargs="?", default="latency", choices=[*COMPARISONS, "startup", "concat", "publish"], metavar="MODE")
     add("--models", nargs="+", metavar="M", help="case folders, or names under $TIRC_MODELS (bench/models.txt)")
     add("--engines", nargs="+", metavar="E", default=ENGINES, choices=ENGINES, help="of %(choices)s (all)")
     add("--threads", nargs="+", metavar="N", type=positive, default=[1], help="thread counts (1)")
@@ -136,6 +138,8 @@ def run(options: argparse.Namespace) -> bool:
     options.json.parent.mkdir(parents=True, exist_ok=True)
     engines = [engine for engine in ENGINES if engine in options.engines]
     tirc = Tirc(options.tirc.resolve(), options.target)
+    if options.mode == "concat":
+        return run_concat(tirc, options.rounds)
     plan = Plan(engines, tirc, options.rounds, options.round_ms, options.calls, STATISTICS[options.statistic])
     return (run_startup if options.mode == "startup" else run_comparison)(options, plan, load_cases(options))
 
