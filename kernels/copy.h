@@ -97,7 +97,8 @@ inline void spread_short(char* to, int64_t stride, const char* from, int64_t byt
 inline void copy_run(char* to, const char* from, int64_t bytes) {
   // The library knows which processors are faster with `rep movsb`, which is slow to start.
   constexpr int64_t library_bytes = 32 << 10;
-  if (bytes >= turn_bytes && bytes < library_bytes) [[likely]] return copy_long(to, from, bytes);
+  if (bytes >= turn_bytes && bytes < library_bytes) [[likely]]
+    return copy_long(to, from, bytes);
   std::memcpy(to, from, bytes);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <cstdint>
 
 namespace tirc::kernels {
@@ -24,25 +25,44 @@ struct ThinProduct {
   int64_t columns;
 
   // Callers that repeat a product alternate `backwards`, so as to start with the part of w that is
-  // still in the cache. The result is the same.
+  // still in the cache. The order of a sum depends on it, but not on `rows`.
   void run(int64_t rows, bool backwards) const {
+    for (int64_t row = 0; row < rows; ++row) std::fill_n(y + row * stride, columns, 0);
+    // Walking down the columns of a large matrix defeats the prefetcher and crowds a few cache
+    // sets, so it is taken in bands of as many rows as the cache has ways.
+    const bool large = depth * w_stride * sizeof(T) >= 256 << 10;
+    const int64_t band = large ? 8 : depth;
+    const int64_t bands = large ? (depth + band - 1) / band : 1;
+    for (int64_t i = 0; i < bands; ++i) {
+      const int64_t first = (backwards ? bands - 1 - i : i) * band;
+      const ThinProduct part{
+          x + first, y, stride, w + first * w_stride, w_stride, std::min(band, depth - first),
+          columns};
+      part.add(rows, backwards && !large);
+    }
+  }
+
+ private:
+  void add(int64_t rows, bool backwards) const {
     // clang-format off
     switch (rows) {
-      case 1: return sweep<1, 8>(backwards);
-      case 2: return sweep<2, 4>(backwards);
-      case 3: return sweep<3, 3>(backwards);
-      default: return sweep<4, 3>(backwards);
+      case 1: return sweep<1, 8>(0, backwards);
+      case 2: return sweep<2, 4>(0, backwards);
+      case 3: return sweep<3, 3>(0, backwards);
+      default: return sweep<4, 3>(0, backwards);
     }
     // clang-format on
   }
 
- private:
   template <int rows, int vectors, int width>
-  void tile(int64_t column) const {
+  void add_tile(int64_t column) const {
     using Lanes = Eigen::Array<T, width, 1>;
+    const auto result = [&](int i) {
+      return Eigen::Map<Lanes>(y + i / vectors * stride + column + i % vectors * width);
+    };
     Lanes sums[rows * vectors];
 #pragma GCC unroll 16
-    for (Lanes& sum : sums) sum.setZero();
+    for (int i = 0; i < rows * vectors; ++i) sums[i] = result(i);
     for (int64_t k = 0; k < depth; ++k) {
 #pragma GCC unroll 16
       for (int i = 0; i < rows * vectors; ++i) {
@@ -51,21 +71,22 @@ struct ThinProduct {
       }
     }
 #pragma GCC unroll 16
-    for (int i = 0; i < rows * vectors; ++i) {
-      Eigen::Map<Lanes>(y + i / vectors * stride + column + i % vectors * width) = sums[i];
-    }
+    for (int i = 0; i < rows * vectors; ++i) result(i) = sums[i];
   }
 
-  // The last tile steps back to end with the last column, and repeats a few.
+  // Takes the columns from `first` on, and leaves to narrower tiles those that fill none of its
+  // own.
   template <int rows, int vectors, int width = lanes>
-  [[gnu::flatten, gnu::noinline]] void sweep(bool backwards) const {
+  [[gnu::flatten, gnu::noinline]] void sweep(int64_t first, bool backwards) const {
     constexpr int64_t span = vectors * width;
-    if constexpr (span > 1) {
-      if (columns < span) return sweep<rows, 1, (vectors > 1 ? width : 1)>(backwards);
-    }
-    const int64_t tiles = (columns + span - 1) / span;
+    const ThinProduct local = *this;  // Vector stores could be changing the members.
+    const int64_t tiles = (columns - first) / span;
     for (int64_t i = 0; i < tiles; ++i) {
-      tile<rows, vectors, width>(std::min((backwards ? tiles - 1 - i : i) * span, columns - span));
+      local.add_tile<rows, vectors, width>(first + (backwards ? tiles - 1 - i : i) * span);
+    }
+    if constexpr (span > 1) {
+      first += tiles * span;
+      if (first < columns) sweep<rows, (vectors + 1) / 2, (vectors > 1 ? width : 1)>(first, false);
     }
   }
 };
