@@ -1,0 +1,172 @@
+"""Compiled models, and the arrays that they take."""
+
+import operator
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._native import Error
+
+Path = str | os.PathLike[str]
+Shape = str | Sequence[int | None]
+
+# In the order of TircDType. As in Paddle, uint16 stands for bfloat16.
+_DTYPES = [np.dtype(code) for code in ("?", "i1", "u1", "i2", "i4", "i8", "f2", "u2", "f4", "f8")]
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """An input or an output. A size of None is open."""
+
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int | None, ...]
+
+
+class Model:
+    """What `compile` and `load` return. It pickles, and is safe from any number of threads."""
+
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+
+    def __init__(self, artifact: _native.Artifact, threads: int | None) -> None:
+        self._artifact = artifact
+        self._threads = threads
+        self._runner: _native.Runner | None = None
+        outputs = artifact.outputs()
+        self._output_names = [name for name, *_ in outputs]
+        self._usual_outputs = [index for index, (*_, auxiliary) in enumerate(outputs) if not auxiliary]
+        self.inputs = tuple(_describe(*spec[:3]) for spec in artifact.inputs())
+        self.outputs = tuple(_describe(*outputs[index][:3]) for index in self._usual_outputs)
+
+    def run(
+        self, inputs: Mapping[str, ArrayLike] | Sequence[ArrayLike], outputs: Sequence[str] | None = None
+    ) -> list[NDArray[Any]]:
+        """Return new arrays for the model's outputs, or for the named ones, which may be auxiliary.
+
+        Inputs go by name or in order. Contiguous NumPy and DLPack arrays of the right dtype are read in place.
+        """
+        arrays = [_to_array(value, info) for value, info in zip(self._in_order(inputs), self.inputs, strict=True)]
+        chosen = self._usual_outputs if outputs is None else [self._output_index(name) for name in outputs]
+        results = (self._runner or self._start()).run(arrays)
+        return [results[index] for index in chosen]
+
+    def save(self, path: Path) -> None:
+        """Write the artifact, whole or not at all."""
+        self._artifact.save(_encode(path))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self._artifact.to_bytes(), self._threads)
+
+    def __repr__(self) -> str:
+        return f"tirc.Model(inputs={self.inputs}, outputs={self.outputs})"
+
+    # Not on construction: a model compiled for another CPU can still be saved.
+    def _start(self) -> _native.Runner:
+        if not isinstance(self._threads, int | None) or not 0 <= (self._threads or 0) < 2**31:
+            raise Error(f"cannot use {self._threads!r} threads. Give a count, or None for the default.")
+        self._runner = _native.Runner(self._artifact, self._threads or 0)
+        return self._runner
+
+    def _in_order(self, inputs: Mapping[str, ArrayLike] | Sequence[ArrayLike]) -> Sequence[ArrayLike]:
+        if isinstance(inputs, (dict, Mapping)):
+            ordered = [inputs[info.name] for info in self.inputs if info.name in inputs]
+            if len(ordered) == len(inputs) == len(self.inputs):
+                return ordered
+            given = f"the inputs {list(inputs)}"
+        elif isinstance(inputs, Sequence):
+            if len(inputs) == len(self.inputs):
+                return inputs
+            given = f"{len(inputs)} inputs"
+        else:
+            given = f"a {type(inputs).__name__} in place of a dict or a list of arrays"
+        raise Error(f"got {given}, but the model takes {[info.name for info in self.inputs]}.")
+
+    def _output_index(self, name: str) -> int:
+        if name not in self._output_names:
+            raise Error(f"the model has no output {name!r}. It has {self._output_names}.")
+        return self._output_names.index(name)
+
+
+def compile(
+    path: Path,
+    shapes: Mapping[str, Shape] | None = None,
+    target: str | Sequence[str] = "host",
+    *,
+    threads: int | None = None,
+    cache: bool = True,
+) -> Model:
+    """Compile a Paddle model, given its folder or its program file, or a .tir text.
+
+    `shapes` replaces inputs' declared sizes, as {"x": "?x3x48x?"} or {"x": (None, 3, 48, None)}.
+    `target` is one or more of "host", "x86-64-v2", "x86-64-v3" and "x86-64-v4".
+    """
+    sizes = {str(name): _parse_shape(shape) for name, shape in (shapes or {}).items()}
+    targets = target.split(",") if isinstance(target, str) else [str(name) for name in target]
+    return Model(_native.compile(_encode(path), sizes, targets, bool(cache)), threads)
+
+
+def load(path: Path, threads: int | None = None) -> Model:
+    """Load a .tirc artifact. By default each call uses all the CPUs that the process is allowed."""
+    model = Model(_native.Artifact.open(_encode(path)), threads)
+    model._start()
+    return model
+
+
+def _unpickle(artifact: bytes, threads: int | None) -> Model:
+    return Model(_native.Artifact.from_bytes(artifact), threads)
+
+
+def _encode(path: Path) -> bytes:
+    try:
+        return os.fsencode(path)
+    except TypeError:
+        raise Error(f"expected a path, got {path!r}.") from None
+
+
+def _describe(name: str, dtype: int, shape: list[int]) -> TensorInfo:
+    return TensorInfo(name, _DTYPES[dtype], tuple(None if size < 0 else size for size in shape))
+
+
+def _parse_shape(shape: Shape) -> list[int | None]:
+    if isinstance(shape, str):
+        return _native.parse_shape(shape)
+    try:
+        return _native.parse_shape("x".join("?" if n in (None, -1) else str(operator.index(n)) for n in shape))
+    except TypeError:
+        raise Error(f"{shape!r} is not a shape. Write it as '?x3x48x?' or (None, 3, 48, None).") from None
+
+
+def as_numpy(value: Any, name: str) -> NDArray[Any]:
+    """View, or if need be copy, anything that holds an array."""
+    try:
+        has_only_dlpack = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
+        return np.from_dlpack(value) if has_only_dlpack else np.asarray(value)
+    except (TypeError, ValueError, RuntimeError, BufferError) as error:
+        raise Error(f"input {name!r} is not an array in the CPU's memory: {error}") from None
+
+
+def _to_array(value: ArrayLike, info: TensorInfo) -> NDArray[Any]:
+    array = value if type(value) is np.ndarray else as_numpy(value, info.name)
+    if array.dtype != info.dtype:
+        array = _convert(array, info)
+    flags = array.flags
+    return array if flags.c_contiguous and flags.aligned else array.copy(order="C")
+
+
+def _convert(array: NDArray[Any], info: TensorInfo) -> NDArray[Any]:
+    kinds = {array.dtype.kind, info.dtype.kind}
+    are_integers = kinds <= {"i", "u"} and (info.dtype != np.uint16 or array.dtype.name == "uint16")
+    if kinds != {"f"} and not are_integers:
+        raise Error(f"input {info.name!r} is {array.dtype}, but the model takes {info.dtype}. Convert it with astype.")
+    result = array.astype(info.dtype, order="C")
+    if are_integers and not np.array_equal(result, array):
+        raise Error(f"input {info.name!r} holds values that do not fit the model's {info.dtype}.")
+    warnings.warn(f"tirc converted input {info.name!r} from {array.dtype} to {info.dtype}", stacklevel=4)
+    return result
