@@ -21,10 +21,15 @@ add_project_link_arguments(cpp.get_supported_link_arguments('-fuse-ld=lld'), lan
 
 # Includes are spelt from the root, as "ir/dim.h".
 root_include = include_directories('.')
-fmt_dep = dependency('fmt')
 threads_dep = dependency('threads')
+pkgconfig = import('pkgconfig')
 
 subdir('runtime')
+if not get_option('compiler')
+  subdir_done()
+endif
+
+fmt_dep = dependency('fmt')
 subdir('ir')
 subdir('frontend_paddle')
 subdir('kernels')
@@ -33,6 +38,13 @@ subdir('driver')
 
 # Defined here so that the program is build/tirc.
 tirc_program = executable('tirc', 'driver/cli/main.cpp', dependencies: cli_dep, install: true)
+meson.override_find_program('tirc', tirc_program)
 
-subdir('bench')
-subdir('tests')
+if get_option('python')
+  subdir('python')
+endif
+if get_option('tests') and not meson.is_subproject()
+  subdir('examples')
+  subdir('bench')
+  subdir('tests')
+endif

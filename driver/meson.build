@@ -1,10 +1,5 @@
 driver_include = include_directories('include')
-driver_needs = [get_variable('frontend_paddle_dep', []), lowering_dep, get_variable('kernels_dep', []), xxhash_dep]
-
-pending = is_variable('frontend_paddle_dep') ? [] : ['-DNO_FRONTEND']
-pending += is_variable('kernels_dep') ? [] : ['-DNO_KERNELS']
-pending += import('fs').exists('../ir/passes/pipeline.cpp') ? [] : ['-DNO_PASSES']
-driver_needs += declare_dependency(link_with: static_library('pending', 'pending.cpp', cpp_args: pending, dependencies: ir_dep))
+driver_needs = [frontend_paddle_dep, lowering_dep, kernels_dep, xxhash_dep]
 
 driver_static = static_library(
   'driver',
@@ -23,6 +18,37 @@ driver_dep = declare_dependency(
   link_args: '-Wl,--build-id',
   include_directories: driver_include,
   dependencies: driver_needs,
+)
+
+compiler_shared = shared_library(
+  'tirc',
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  link_depends: 'exports.map',
+  dependencies: [driver_dep.as_link_whole(), ir_dep.as_link_whole(), runtime_dep.as_link_whole()],
+  # The IR's classes are part of this library's ABI, and they change between releases.
+  soversion: meson.project_version(),
+  install: true,
+)
+compiler_dep = declare_dependency(
+  link_with: compiler_shared,
+  include_directories: [driver_include, runtime_include],
+  dependencies: fmt_dep,
+)
+meson.override_dependency('tirc', compiler_dep)
+
+install_headers('include/tirc/compiler.h', subdir: 'tirc')
+foreach name : ['builder', 'dim', 'error', 'function', 'interpreter', 'op', 'tensor', 'text', 'type']
+  install_headers('../ir' / name + '.h', subdir: 'tirc/ir')
+endforeach
+install_headers('../ir/passes/pipeline.h', subdir: 'tirc/ir/passes')
+op_headers = run_command('grep', '-rl', '--include=*.h', 'constexpr OpInfo', '../ir/ops', check: true)
+install_headers(op_headers.stdout().split(), subdir: 'tirc/ir/ops')
+pkgconfig.generate(
+  name: 'tirc',
+  description: 'Compiles PaddlePaddle models to native CPU code; needs C++20',
+  libraries: ['-L${libdir}', '-ltirc'],
+  requires: 'fmt',
+  subdirs: ['.', 'tirc'],
 )
 
 cli_needs = [driver_dep, dependency('CLI11'), dependency('nlohmann_json'), dependency('libzip')]

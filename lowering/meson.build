@@ -3,9 +3,35 @@ llvm_config = find_program('llvm-config-19', 'llvm-config', version: ['>=19', '<
 llvm_include = run_command(llvm_config, '--includedir', check: true).stdout().strip()
 llvm_folder = run_command(llvm_config, '--libdir', check: true).stdout().strip()
 
+llvm_libraries = []
+llvm_link_args = []
+if get_option('static_llvm')
+  components = ['x86', 'passes', 'lto', 'option', 'debuginfodwarf']
+  foreach flag : run_command(llvm_config, '--link-static', '--libs', components, check: true).stdout().split()
+    # Polly is packaged apart from LLVM.
+    if not flag.startswith('-lPolly')
+      llvm_libraries += cpp.find_library(flag.substring(2), dirs: llvm_folder, static: true)
+    endif
+  endforeach
+  # LLD names every back end, and Polly, but we use none of them. A harmless function stands in.
+  unused = ['_Z18getPollyPluginInfov']
+  foreach target : run_command(llvm_config, '--targets-built', check: true).stdout().split()
+    foreach part : target == 'X86' ? [] : ['TargetInfo', 'Target', 'TargetMC', 'AsmPrinter', 'AsmParser']
+      unused += 'LLVMInitialize' + target + part
+    endforeach
+  endforeach
+  foreach name : unused
+    llvm_link_args += '-Wl,--defsym=@0@=LLVMInitializeX86TargetInfo'.format(name)
+  endforeach
+  llvm_link_args += '-Wl,--gc-sections'
+else
+  llvm_libraries += cpp.find_library('LLVM-19', dirs: llvm_folder)
+endif
+
 llvm_dep = declare_dependency(
   compile_args: '-isystem' + llvm_include,
-  dependencies: cpp.find_library('LLVM-19', dirs: llvm_folder),
+  link_args: llvm_link_args,
+  dependencies: llvm_libraries,
 )
 
 lld_dep = declare_dependency(dependencies: [

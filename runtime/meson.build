@@ -38,5 +38,12 @@ runtime_dep = declare_dependency(
   include_directories: runtime_include,
   dependencies: threads_dep,
 )
+meson.override_dependency('tirc-runtime', runtime_dep)
 
 install_headers('include/tirc/runtime.h', 'include/tirc/runtime.hpp', subdir: 'tirc')
+pkgconfig.generate(
+  name: 'tirc-runtime',
+  description: 'Runs models compiled by tirc',
+  libraries: ['-L${libdir}', '-ltirc-runtime'],
+  libraries_private: ['-lstdc++', '-lm', '-pthread'],
+)

@@ -1,1 +1,25 @@
-# Tests of the driver layer.
+driver_test = executable(
+  'driver_test',
+  'driver_test.cpp',
+  dependencies: [test_main_dep, driver_dep],
+  override_options: test_options,
+)
+test('driver', driver_test, suite: 'driver')
+
+test(
+  'cli',
+  find_program('cli_test.py'),
+  env: {'TIRC': tirc_program.full_path()},
+  depends: tirc_program,
+  suite: 'driver',
+  timeout: 300,
+)
+
+test(
+  'embedding',
+  find_program('embedding_test.py'),
+  env: {'BUILD': meson.project_build_root()},
+  depends: [tirc_program, runtime_shared, run_model_example, build_ir_example],
+  suite: 'driver',
+  timeout: 120,
+)
