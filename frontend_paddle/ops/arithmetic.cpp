@@ -20,6 +20,12 @@ Converter real_function(std::string_view name, Unary::Kind kind) {
   return {name, name, one_operand, [kind](Call& op) { return unary(kind, real_input(op)); }};
 }
 
+// Paddle's float32 kernel multiplies by the reciprocal root, so infinity gives NaN.
+Expr convert_sqrt(Call& op) {
+  const Expr x = real_input(op);
+  return x.dtype() == DType::f32 ? sqrt(x) + (x - x) : sqrt(x);
+}
+
 Expr rounded(Unary::Kind kind, Expr x) { return is_float(x.dtype()) ? unary(kind, x) : x; }
 
 Expr convert_round(Call& op) {
@@ -170,7 +176,7 @@ Converters arithmetic_converters() {
       real_function("sigmoid", Unary::sigmoid),
       real_function("sin", Unary::sin),
       real_function("sinh", Unary::sinh),
-      real_function("sqrt", Unary::sqrt),
+      {"sqrt", "sqrt", one_operand, convert_sqrt, "", "As in Paddle, float32 infinity gives NaN."},
       real_function("tan", Unary::tan),
       real_function("tanh", Unary::tanh),
       {"rsqrt", "rsqrt", one_operand, [](Call& op) { return 1 / sqrt(real_input(op)); }},
