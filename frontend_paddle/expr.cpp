@@ -112,6 +112,14 @@ Expr broadcast_to(Expr x, const Dims& shape) {
   return x.shape() == shape ? x : emit(BroadcastTo{shape}, {x});
 }
 
+Exprs broadcast_together(Exprs tensors) {
+  Dims shape;
+  Inference rule({});  // Its guards are those of the broadcasts below.
+  for (const Expr& tensor : tensors) shape = rule.broadcast(shape, tensor.shape());
+  for (Expr& tensor : tensors) tensor = broadcast_to(tensor, shape);
+  return tensors;
+}
+
 Expr slice(Expr x, int64_t axis, Dim start, Dim end, Dim step) {
   if (start == 0 && end == x.dim(axis) && step == 1) return x;
   return emit(Slice{{axis}, {start}, {end}, {step}}, {x});

@@ -87,6 +87,7 @@ Expr along_axis(Expr x, int64_t axis, int64_t rank);  // Flat x, to broadcast al
 Expr transpose(Expr x, const Ints& axes);
 Expr move_axis(Expr x, int64_t from, int64_t to);
 Expr broadcast_to(Expr x, const Dims& shape);
+Exprs broadcast_together(Exprs tensors);
 Expr slice(Expr x, int64_t axis, Dim start, Dim end, Dim step = 1);
 Expr element(Expr x, int64_t axis, Dim position);  // Drops the axis.
 Expr concatenate(const Exprs& pieces, int64_t axis);

@@ -50,7 +50,9 @@ Variable declared_variable(Json type, std::string name) {
 
 double special_real(std::string_view name) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
-  return name == "INF" ? infinity : name == "-INF" ? -infinity : std::numeric_limits<double>::quiet_NaN();
+  return name == "INF"    ? infinity
+         : name == "-INF" ? -infinity
+                          : std::numeric_limits<double>::quiet_NaN();
 }
 
 void append_value(Argument& to, Json value, bool is_real) {
@@ -88,6 +90,13 @@ Argument attribute(Json op, std::string_view name, std::string_view key = "A") {
   for (Argument& argument : read_attributes(op, key))
     if (argument.name == name) return argument;
   return {};
+}
+
+// The first of a parameter's flags says so. Programs saved as not trainable have none.
+bool is_persistable(Json parameter, std::string_view name) {
+  const std::vector<Json> flags = items(parameter, "OA");
+  if (!flags.empty() && flags[0].is_int64()) return int64_t(flags[0]) != 0;
+  return !name.ends_with("__non_persistable");
 }
 
 class Reader {
@@ -181,7 +190,7 @@ class Reader {
     if (type == "parameter") {
       const std::string name = tag(op) == "p" ? std::string(op["A"].at(3).get_string().value())
                                               : attribute(op, "parameter_name").text;
-      name_result(op, name).stored = !name.ends_with("__non_persistable");
+      name_result(op, name).stored = is_persistable(op, name);
     } else if (type == "data" || type == "feed") {
       const bool stored = attribute(op, "persistable", "OA").ints == Ints{1};
       name_result(op, attribute(op, "name").text).stored = stored;

@@ -74,7 +74,8 @@ Expr masked(Expr x, Expr keep) { return x * cast(keep, x.dtype()); }
 
 Expr convert_hardshrink(Call& op) {
   const Expr x = op.input();
-  return masked(x, abs(x) > op.real("threshold", 0.5));
+  const double threshold = op.real("threshold", 0.5);
+  return masked(x, op.is_legacy() ? abs(x) > threshold : abs(x) >= threshold);
 }
 
 Expr convert_softshrink(Call& op) {
@@ -148,7 +149,7 @@ Converters activation_converters() {
       {"mish", "mish", "X lambda:threshold -> Out",
        [](Call& op) { return op.input() * tanh(softplus(op.input(), op.real("lambda", 20))); }},
       {"prelu", "prelu", "X Alpha -> Out", convert_prelu},
-      {"relu", "relu", plain, [](Call& op) { return maximum(0, op.input()); }},
+      {"relu", "relu", plain, [](Call& op) { return maximum(op.input(), 0); }},
       {"relu6", "relu6", plain, convert_relu6, "", "`threshold` is 6."},
       {"selu", "selu", plain, convert_selu},
       {"silu swish", "silu swish", plain, convert_swish, "", "`beta` is 1."},

@@ -44,7 +44,7 @@ Expr convert_trunc(Call& op) {
 
 Expr convert_sign(Call& op) {
   const Expr x = op.input();
-  return cast(x > 0, x.dtype()) - cast(x < 0, x.dtype());
+  return select(x > 0, 1, select(x < 0, -1, abs(x)));  // abs(x) is 0 or NaN.
 }
 
 // A float beats an integer; among equals in that, a tensor beats a scalar, then the wider wins.

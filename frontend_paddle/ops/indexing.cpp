@@ -51,10 +51,9 @@ Expr convert_index_add(Call& op) {
 
 // Broadcasts the indices of each axis against each other, and stacks them on a last axis.
 Expr coordinates_of(Exprs indices) {
-  Expr all = dim_value(indices.at(0), 0);
-  for (Expr& index : indices) all = all + (index = cast(index, DType::i64));
-  for (Expr& index : indices) index = broadcast_to(index, all.shape());
-  return stack(indices, all.rank());
+  for (Expr& index : indices) index = cast(index, DType::i64);
+  indices = broadcast_together(indices);
+  return stack(indices, indices.at(0).rank());
 }
 
 Expr convert_put_along_axis(Call& op) {

@@ -29,10 +29,8 @@ void bind_sorted(Call& op, std::optional<Dim> k, bool descending) {
 }
 
 Expr convert_masked_select(Call& op) {
-  const Expr x = op.input(), mask = op.input("mask");
-  const Dims shape = select(mask, x, x).shape();
-  const Expr positions = nonzero(flatten(broadcast_to(mask, shape)));
-  return take(flatten(broadcast_to(x, shape)), flatten(positions), 0);
+  const Exprs both = broadcast_together({op.input(), op.input("mask")});
+  return take(flatten(both[0]), flatten(nonzero(flatten(both[1]))), 0);
 }
 
 void convert_unique(Call& op) {

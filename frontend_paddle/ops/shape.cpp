@@ -80,6 +80,8 @@ Converters shape_converters() {
       {"assign assign_out_ share_data memcpy memcpy_d2h memcpy_h2d",
        "assign share_data memcpy memcpy_d2h memcpy_h2d", "X Output -> Out",
        [](Call& op) { op.bind(0, op.datum()); }, "output dst_place_type"},
+      {"broadcast_tensors", "broadcast_tensors", "X -> Out",
+       [](Call& op) { op.bind(0, broadcast_together(op.inputs())); }},
       {"expand", "expand_v2", "X shape:Shape|expand_shapes_tensor|shape -> Out",
        [](Call& op) { return emit_dynamic(BroadcastTo{}, {op.input()}, {op.int_list("shape")}); }},
       {"expand_as", "expand_as_v2", "X y:Y|target_tensor -> Out", convert_expand_as,
