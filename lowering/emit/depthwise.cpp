@@ -1,0 +1,144 @@
+// Depthwise convolution: a tile is some pixels of one row, in one vector of channels. Each input
+// vector is loaded once for each row of the filter, and serves every pixel whose window holds it.
+#include <map>
+
+#include "lowering/emit/kernels.h"
+
+namespace tirc::lowering {
+namespace {
+
+constexpr int64_t most_taps_in_registers = 7;
+
+class DepthwiseEmitter {
+ public:
+  DepthwiseEmitter(Scope& scope, const DepthwiseKernel& kernel)
+      : scope_(scope),
+        code_(scope.code()),
+        kernel_(kernel),
+        window_(kernel.window),
+        zeros_(code_.stack(DType::f32, kernel.lanes)) {}
+
+  void emit() {
+    zeros_.store(code_.constant(DType::f32, 0, kernel_.lanes));
+    const Val height = scope_.dim(window_.result_shape[1]);
+    const Val width = scope_.dim(window_.result_shape[2]);
+    code_.loop(scope_.first_unit(), scope_.end_unit(), 1, [&](Val unit) {
+      const Scope::Level level(scope_);
+      const Val image = unsigned_quotient(unit, height);
+      scope_.bind(kernel_.position[0], image);
+      scope_.bind(kernel_.position[1], unit - image * height);
+      // Rows of the filter that meet padding are skipped.
+      const Dim top = kernel_.position[1] * window_.strides[0] - window_.before[0];
+      const int64_t dilation = window_.dilations[0];
+      first_tap_row_ = scope_.dim(max(ceil_div(-top, dilation), 0));
+      end_tap_row_ =
+          scope_.dim(min(ceil_div(window_.image_shape[1] - top, dilation), window_.size[0]));
+      top_row_ = scope_.pointer(kernel_.image.at({kernel_.position[0], top, 0, 0}));
+      const Var x(code_, 0);
+      code_.loop_while([&] { return x.get() < width; },
+                       [&] { emit_widest_tile(kernel_.tile_widths, x, width); });
+    });
+  }
+
+ private:
+  // The last tile of a row moves back to end with it.
+  void emit_widest_tile(std::span<const int> widths, const Var& x, Val width) {
+    const auto emit_first = [&] {
+      emit_tile(min(x.get(), width - widths[0]), widths[0]);
+      x.set(x.get() + widths[0]);
+    };
+    if (widths.size() == 1) return emit_first();
+    code_.branch((width >= widths[0]) & (width - x.get() > widths[1]), emit_first,
+                 [&] { emit_widest_tile(widths.subspan(1), x, width); });
+  }
+
+  void emit_tile(Val x, int pixels) {
+    const int lanes = kernel_.lanes;
+    const int64_t channels = window_.result_shape[3].value();
+    const int64_t taps = window_.size[1];
+    const int64_t taps_at_once = taps <= most_taps_in_registers ? taps : 1;
+    const Val left = x * window_.strides[1] - scope_.dim(window_.before[1]);
+    const Val row_step = scope_.dim(kernel_.image.strides[1] * window_.dilations[0]);
+    code_.loop(0, channels, lanes, [&](Val nominal) {
+      const Val channel = channels % lanes == 0 ? nominal : min(nominal, channels - lanes);
+      const Ptr filter = scope_.pointer(kernel_.filter) + nominal * (window_.size[0] * taps);
+      std::vector<Var> sums;
+      for (int i = 0; i < pixels; ++i)
+        sums.emplace_back(code_, code_.constant(DType::f32, 0, lanes));
+      code_.loop(first_tap_row_, end_tap_row_, 1, [&](Val ky) {
+        code_.loop(0, taps, taps_at_once, [&](Val kx) {
+          add_taps(sums, filter + (ky * taps + kx) * lanes, taps_at_once,
+                   top_row_ + channel + ky * row_step, left + kx * window_.dilations[1]);
+        });
+      });
+      finish(sums, x, channel);
+    });
+  }
+
+  void add_taps(const std::vector<Var>& sums, Ptr filter, int64_t taps, Ptr row, Val left) {
+    const int lanes = kernel_.lanes;
+    const int64_t pixels = std::ssize(sums);
+    const int64_t stride = window_.strides[1];
+    const int64_t dilation = window_.dilations[1];
+    const Val pixel_step = scope_.dim(kernel_.image.strides[2]);
+    const Ptr first = row + left * pixel_step;
+    Vals weights;
+    for (int64_t tap = 0; tap < taps; ++tap) weights.push_back((filter + tap * lanes).load(lanes));
+    std::map<int64_t, std::vector<std::pair<int64_t, int64_t>>> readers;
+    for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+      for (int64_t tap = 0; tap < taps; ++tap)
+        readers[pixel * stride + tap * dilation].emplace_back(pixel, tap);
+    }
+    const int64_t last = readers.rbegin()->first;
+    for (const auto& [column, uses] : readers) {
+      Ptr source = first + pixel_step * column;
+      // Only the outermost columns can be padding, but a lone window may overhang it.
+      if (pixels == 1 || column < window_.before[1].upper_bound() ||
+          last - column < window_.after[1].upper_bound()) {
+        const Val x = left + column;
+        const Val inside = (x >= 0) & (x < scope_.dim(window_.image_shape[2]));
+        source = code_.pointer(select(inside, source.address(), zeros_.address()), DType::f32);
+      }
+      const Val input = source.load(lanes);
+      for (const auto& [pixel, tap] : uses)
+        sums[pixel].set(multiply_add(input, weights[tap], sums[pixel].get()));
+    }
+  }
+
+  void finish(const std::vector<Var>& sums, Val x, Val channel) {
+    const int lanes = kernel_.lanes;
+    const auto store = [&](Val pixel, Val sum) {
+      const Scope::Level level(scope_);
+      scope_.bind(kernel_.position[2], x + pixel);
+      scope_.bind_lanes(kernel_.position[3], channel, lanes);
+      scope_.accumulator = [&](int) { return sum; };
+      scope_.store(kernel_.store);
+    };
+    const int64_t pixels = std::ssize(sums);
+    if (cost_of(kernel_.store.value) <= most_unrolled_cost) {
+      for (int64_t i = 0; i < pixels; ++i) store(i, sums[i].get());
+      return;
+    }
+    const Ptr parked = code_.stack(DType::f32, pixels * lanes);
+    for (int64_t i = 0; i < pixels; ++i) (parked + i * lanes).store(sums[i].get());
+    code_.loop(0, pixels, 1, [&](Val i) { store(i, (parked + i * lanes).load(lanes)); });
+  }
+
+  Scope& scope_;
+  Code& code_;
+  const DepthwiseKernel& kernel_;
+  const Window& window_;
+  Ptr zeros_;
+  Ptr top_row_;
+  Val first_tap_row_;
+  Val end_tap_row_;
+};
+
+}  // namespace
+
+void emit(Scope& scope, const DepthwiseKernel& kernel) {
+  scope.code().allow_contraction();
+  DepthwiseEmitter(scope, kernel).emit();
+}
+
+}  // namespace tirc::lowering

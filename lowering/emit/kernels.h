@@ -1,0 +1,23 @@
+// The emitters, one for each kind of kernel.
+#pragma once
+
+#include "lowering/emit/scope.h"
+
+namespace tirc::lowering {
+
+// A longer epilogue runs as a loop over the tile, since a copy for each register would spill.
+inline constexpr int64_t most_unrolled_cost = 14;
+
+void emit(Scope& scope, const Nest& nest);
+
+void emit(Scope& scope, const LoopKernel& kernel);
+void emit(Scope& scope, const ProductKernel& kernel);
+void emit(Scope& scope, const DepthwiseKernel& kernel);
+void emit(Scope& scope, const WinogradKernel& kernel);
+
+// Covers [begin, end), at least `width` long, with spans of that width. The last moves back to end
+// with the range, so that no span is partial.
+void for_each_span(Code& code, Val begin, Val end, int width, bool divides,
+                   const std::function<void(Val first)>& body);
+
+}  // namespace tirc::lowering

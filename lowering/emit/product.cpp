@@ -1,0 +1,167 @@
+// Matrix products: each block of rows is staged, then multiplied by each panel, tile by tile.
+#include <algorithm>
+
+#include "lowering/emit/kernels.h"
+#include "lowering/emit/tiles.h"
+
+namespace tirc::lowering {
+namespace {
+
+class ProductEmitter {
+ public:
+  ProductEmitter(Scope& scope, const ProductKernel& kernel)
+      : scope_(scope),
+        code_(scope.code()),
+        kernel_(kernel),
+        panels_(kernel.blocking.panels),
+        tile_(panels_.tile),
+        rows_(scope.dim(kernel.row.end)),
+        parked_pitch_(tile_.columns() + tile_.lanes),
+        parked_(code_.stack(DType::f32, tile_.rows * parked_pitch_) + tile_.lanes) {}
+
+  void emit() {
+    for_each_block(scope_, kernel_.blocking, kernel_.batch.end, kernel_.row.end,
+                   [&](const TileBlock& block) { emit_block(block); });
+  }
+
+ private:
+  // The last tile moves back to end at the last row.
+  Val first_row_of(Val tile) const { return max(min(tile * tile_.rows, rows_ - tile_.rows), 0); }
+
+  Val stride(Dim symbol) { return scope_.dim(stride_of(kernel_.left.offset, symbol).value_or(0)); }
+
+  void emit_block(const TileBlock& block) {
+    scope_.bind(kernel_.batch.symbol, block.batch);
+    scope_.bind(kernel_.first_row, first_row_of(block.first_tile));
+    scope_.bind(kernel_.end_row, min(block.end_tile * tile_.rows, rows_));
+    for (const Nest& nest : kernel_.staging) lowering::emit(scope_, nest);
+
+    TileOperands operands;
+    Val depth = code_.constant(DType::i64, 1);
+    DimMap at_origin{{kernel_.row.symbol, 0}};
+    for (const Loop& loop : kernel_.depth) {
+      operands.depth.push_back({scope_.dim(loop.end), stride(loop.symbol)});
+      depth = depth * operands.depth.back().count;
+      at_origin[loop.symbol] = 0;
+    }
+    operands.row_stride = stride(kernel_.row.symbol);
+    const Ptr left =
+        scope_.pointer({kernel_.left.buffer, substitute(kernel_.left.offset, at_origin)});
+    const Ptr right = scope_.pointer(kernel_.right);
+    const Val panel_floats = depth * tile_.columns();
+
+    code_.loop(block.first_panel, block.end_panel, 1, [&](Val panel) {
+      operands.panel = right + panel * panel_floats;
+      const Prefetcher prefetcher(code_, operands.panel + panel_floats, panel_floats,
+                                  (block.end_tile - block.first_tile) * depth);
+      operands.prefetcher = kernel_.blocking.prefetch ? &prefetcher : nullptr;
+      code_.loop(block.first_tile, block.end_tile, 1, [&](Val tile) {
+        const Val row = first_row_of(tile);
+        operands.left = left + row * operands.row_stride;
+        emit_tile(operands, row, panel);
+      });
+    });
+  }
+
+  // Whole tiles with a short epilogue finish in registers. The others are parked on the stack.
+  void emit_tile(const TileOperands& operands, Val row, Val panel) {
+    const Val column = panel * tile_.columns();
+    const bool narrow = panels_.trimmed && panels_.columns.value() < tile_.lanes;
+    const bool unrolls = cost_of(kernel_.store.value) <= most_unrolled_cost && !narrow;
+    const Val all_columns = panels_.trimmed || floor_mod(panels_.columns, tile_.columns()) == 0
+                                ? Val(1)
+                                : column + tile_.columns() <= scope_.dim(panels_.columns);
+    const Var parked(code_, code_.constant(DType::boolean, 1));
+    switch_on_panel(code_, panels_, panel, [&](const RegisterTile& tile, bool last) {
+      const auto all_rows = [&] {
+        const Vals sums = multiply_tile(code_, tile, operands);
+        code_.branch(
+            unrolls ? all_columns : Val(0),
+            [&] {
+              finish(sums, tile, last, row, column);
+              parked.set(0);
+            },
+            [&] { park(sums, tile, last, parked_); });
+      };
+      const auto row_by_row = [&] {
+        code_.loop(0, rows_, 1, [&](Val i) {
+          TileOperands one_row = operands;
+          one_row.left = operands.left + i * operands.row_stride;
+          const RegisterTile flat{1, tile.vectors, tile.lanes};
+          park(multiply_tile(code_, flat, one_row, true), flat, last, parked_ + i * parked_pitch_);
+        });
+      };
+      code_.branch(rows_ >= tile_.rows, all_rows, row_by_row);
+    });
+    const bool never_parked = unrolls && all_columns.constant() && rows_.constant();
+    if (!never_parked) code_.branch(parked.get(), [&] { finish_parked(row, column); });
+  }
+
+  // From the panel's first column; negative where a lone last vector has moved back.
+  int64_t column_of(int vector, bool last) const {
+    if (!last) return int64_t{vector} * tile_.lanes;
+    const int64_t panel = panels_.count().value() - 1;
+    return panels_.first_column(panel, vector) - panel * tile_.columns();
+  }
+
+  void finish(const Vals& sums, const RegisterTile& tile, bool last, Val row, Val column) {
+    for (int i = 0; i < tile.rows; ++i) {
+      for (int v = 0; v < tile.vectors; ++v) {
+        const Scope::Level level(scope_);
+        scope_.bind(kernel_.row.symbol, row + i);
+        scope_.bind_lanes(kernel_.column.symbol, column + column_of(v, last), tile.lanes);
+        scope_.accumulator = [&](int) { return sums[i * tile.vectors + v]; };
+        scope_.store(kernel_.store);
+      }
+    }
+  }
+
+  void park(const Vals& sums, const RegisterTile& tile, bool last, Ptr first_row) const {
+    for (int i = 0; i < tile.rows; ++i) {
+      for (int v = 0; v < tile.vectors; ++v)
+        (first_row + (i * parked_pitch_ + column_of(v, last))).store(sums[i * tile.vectors + v]);
+    }
+  }
+
+  void finish_parked(Val row, Val column) {
+    const Dim first_row = Dim::symbol("$#row");
+    const Dim first_column = Dim::symbol("$#column");
+    const Scope::Level level(scope_);
+    scope_.bind(first_row, row);
+    scope_.bind(first_column, column);
+    Loop columns{kernel_.column.symbol, first_column,
+                 min(first_column + tile_.columns(), panels_.columns)};
+    if (panels_.count() == 1) {
+      columns = kernel_.column;
+    } else if (floor_mod(panels_.columns, tile_.columns()) == 0) {
+      columns.end = first_column + tile_.columns();
+    } else if (panels_.trimmed) {
+      columns.begin = min(first_column, panels_.columns - tile_.lanes);
+    }
+    scope_.accumulator = [&](int lanes) {
+      const Dim position =
+          (kernel_.row.symbol - first_row) * parked_pitch_ + kernel_.column.symbol - first_column;
+      return (parked_ + scope_.dim(position)).load(lanes);
+    };
+    const Loop rows{kernel_.row.symbol, first_row, first_row + min(kernel_.row.end, tile_.rows)};
+    lowering::emit(scope_, Nest{{rows, columns}, kernel_.store});
+  }
+
+  Scope& scope_;
+  Code& code_;
+  const ProductKernel& kernel_;
+  const Panels& panels_;
+  const RegisterTile& tile_;
+  Val rows_;
+  int64_t parked_pitch_;
+  Ptr parked_;
+};
+
+}  // namespace
+
+void emit(Scope& scope, const ProductKernel& kernel) {
+  scope.code().allow_contraction();
+  ProductEmitter(scope, kernel).emit();
+}
+
+}  // namespace tirc::lowering

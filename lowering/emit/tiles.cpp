@@ -1,0 +1,151 @@
+#include "lowering/emit/tiles.h"
+
+namespace tirc::lowering {
+namespace {
+
+constexpr int unroll = 4;
+constexpr int64_t most_unrolled_steps = 9;
+constexpr int line_bytes = 64;
+
+// Joins neighbouring loops that walk the left operand as one.
+std::vector<Depth> merged(const std::vector<Depth>& loops) {
+  std::vector<Depth> result;
+  for (const Depth& loop : loops) {
+    if (loop.count.constant() == 1) continue;
+    const std::optional<int64_t> turn = (loop.count * loop.left_stride).constant();
+    if (!result.empty() && turn && result.back().left_stride.constant() == turn) {
+      result.back() = {result.back().count * loop.count, loop.left_stride};
+    } else {
+      result.push_back(loop);
+    }
+  }
+  return result;
+}
+
+class TileEmitter {
+ public:
+  TileEmitter(Code& code, const RegisterTile& tile, const TileOperands& operands, bool compact)
+      : code_(code),
+        tile_(tile),
+        operands_(operands),
+        depth_(merged(operands.depth)),
+        compact_(compact) {
+    for (int i = 0; i < tile.rows * tile.vectors; ++i)
+      sums_.emplace_back(code, code.constant(DType::f32, 0, tile.lanes));
+  }
+
+  Vals emit() {
+    walk(0, operands_.left, operands_.panel);
+    Vals sums;
+    for (const Var& sum : sums_) sums.push_back(sum.get());
+    return sums;
+  }
+
+ private:
+  Val steps_from(size_t level) const {
+    Val steps = code_.constant(DType::i64, 1);
+    for (size_t i = level; i < depth_.size(); ++i) steps = steps * depth_[i].count;
+    return steps;
+  }
+
+  void walk(size_t level, Ptr left, Ptr panel) {
+    if (level == depth_.size()) return step(left, panel);
+    const Depth& loop = depth_[level];
+    const Val panel_stride = steps_from(level + 1) * tile_.columns();
+    const auto turns = [&](Val first, int64_t count) {
+      const Ptr first_left = left + first * loop.left_stride;
+      const Ptr first_panel = panel + first * panel_stride;
+      for (int64_t i = 0; i < count; ++i)
+        walk(level + 1, first_left + loop.left_stride * i, first_panel + panel_stride * i);
+    };
+    const std::optional<int64_t> steps = steps_from(level).constant();
+    if (!compact_ && steps && *steps <= most_unrolled_steps)
+      return turns(code_.constant(DType::i64, 0), *loop.count.constant());
+    Val done = code_.constant(DType::i64, 0);
+    if (!compact_ && level + 1 == depth_.size()) {
+      done = loop.count & -unroll;
+      code_.loop(0, done, unroll, [&](Val first) {
+        if (operands_.prefetcher != nullptr) operands_.prefetcher->advance();
+        turns(first, unroll);
+      });
+    }
+    code_.loop(done, loop.count, 1, [&](Val first) { turns(first, 1); });
+  }
+
+  void step(Ptr left, Ptr panel) {
+    Vals right;
+    for (int v = 0; v < tile_.vectors; ++v)
+      right.push_back((panel + v * tile_.lanes).load(tile_.lanes));
+    for (int row = 0; row < tile_.rows; ++row) {
+      const Val factor = (left + operands_.row_stride * row).load().splat(tile_.lanes);
+      for (int v = 0; v < tile_.vectors; ++v) {
+        const Var& sum = sums_[row * tile_.vectors + v];
+        sum.set(multiply_add(factor, right[v], sum.get()));
+      }
+    }
+  }
+
+  Code& code_;
+  const RegisterTile& tile_;
+  const TileOperands& operands_;
+  std::vector<Depth> depth_;
+  bool compact_;
+  std::vector<Var> sums_;
+};
+
+}  // namespace
+
+Prefetcher::Prefetcher(Code& code, Ptr start, Val floats, Val steps)
+    : start_(start.as(DType::u8)),
+      step_bytes_(
+          min(unsigned_quotient(floats * static_cast<int>(sizeof(float) * unroll), max(steps, 1)),
+              line_bytes)),
+      offset_(code, 0) {}
+
+void Prefetcher::advance() const {
+  const Val offset = offset_.get();
+  (start_ + offset).prefetch();
+  offset_.set(offset + step_bytes_);
+}
+
+Vals multiply_tile(Code& code, const RegisterTile& tile, const TileOperands& operands,
+                   bool compact) {
+  return TileEmitter(code, tile, operands, compact).emit();
+}
+
+void for_each_block(Scope& scope, const Blocking& blocking, Dim batches, Dim rows,
+                    const std::function<void(const TileBlock&)>& body) {
+  Code& code = scope.code();
+  const Val tiles = scope.dim(ceil_div(rows, blocking.tile().rows));
+  const Val by_panels = scope.dim(blocking.split_panels) != 0;
+  const Val first_panel = select(by_panels, scope.first_unit(), 0);
+  const Val end_panel = select(by_panels, scope.end_unit(), scope.dim(blocking.panels.count()));
+  const Val end = select(by_panels, scope.dim(batches) * tiles, scope.end_unit());
+  const Var next(code, select(by_panels, 0, scope.first_unit()));
+  code.loop_while([&] { return next.get() < end; },
+                  [&] {
+                    const Val unit = next.get();
+                    const Val batch = batches == 1 ? code.constant(DType::i64, 0)
+                                                   : unsigned_quotient(unit, tiles);
+                    const Val first = unit - batch * tiles;
+                    const Val left = min(tiles - first, end - unit);
+                    // The last two blocks share what is left, so that neither is tiny.
+                    const int64_t most = blocking.block_tiles;
+                    const Val count = select(left <= most, left, min((left + 1) >> 1, most));
+                    const Scope::Level level(scope);
+                    body({batch, first, first + count, first_panel, end_panel});
+                    next.set(unit + count);
+                  });
+}
+
+void switch_on_panel(Code& code, const Panels& panels, Val panel,
+                     const std::function<void(const RegisterTile&, bool)>& body) {
+  if (!panels.trimmed || floor_mod(panels.columns, panels.tile.columns()) == 0)
+    return body(panels.tile, false);
+  if (panels.count() == 1) return body(panels.last_tile(), true);
+  code.branch(
+      panel < panels.count().value() - 1, [&] { body(panels.tile, false); },
+      [&] { body(panels.last_tile(), true); });
+}
+
+}  // namespace tirc::lowering

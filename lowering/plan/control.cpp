@@ -1,0 +1,158 @@
+// The planner's blocks, stages and symbols.
+#include "ir/ops/control.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "lowering/plan/arena.h"
+#include "lowering/plan/planner.h"
+
+namespace tirc::lowering {
+namespace {
+
+bool binds(const Node& node, Dim symbol) {
+  return std::find(node.binds.begin(), node.binds.end(), symbol) != node.binds.end();
+}
+
+}  // namespace
+
+Program Planner::run() {
+  const Block& body = function_.body;
+  for (size_t i = 0; i < body.params.size(); ++i) {
+    memory_.set(body.params[i],
+                memory_.add(Buffer::input, body.params[i].type(), static_cast<int64_t>(i)));
+  }
+  Steps steps = plan_block([&] {
+    std::vector<View> outputs;
+    for (const Value& result : body.results)
+      outputs.push_back(memory_.add(Buffer::output, result.type(), std::ssize(outputs)));
+    plan_nodes(body, body.results, outputs);
+  });
+  return {std::move(memory_.buffers()), body.params, std::move(steps)};
+}
+
+Steps Planner::plan_block(const std::function<void()>& plan_steps) {
+  Steps outer = std::exchange(steps_, {});
+  const size_t outer_stage = stage_;
+  const Memory::Views outer_views = memory_.views();
+  const auto outer_destinations = std::exchange(destinations_, {});
+  const auto first_buffer = static_cast<BufferId>(memory_.buffers().size());
+  start_stage();
+  plan_steps();
+  place_buffers(steps_, memory_.buffers(), first_buffer, estimate_);
+  memory_.views() = outer_views;
+  destinations_ = outer_destinations;
+  stage_ = outer_stage;
+  return std::exchange(steps_, std::move(outer));
+}
+
+// Plans the nodes so that each of `results` ends up in its view.
+void Planner::plan_nodes(const Block& block, std::span<const Value> results,
+                         const std::vector<View>& views) {
+  for (size_t i = 0; i < results.size(); ++i) destinations_.emplace(results[i], views[i]);
+  for (const Node* node : block.nodes) plan_node(*node);
+  for (size_t i = 0; i < results.size(); ++i) compute(results[i], views[i]);
+}
+
+void Planner::start_stage() {
+  stage_ = steps_.size();
+  append(Stage{});
+}
+
+// Checks run as early as they can: a piece is written before the op that assembles it is reached.
+void Planner::add_checks(const Node& node) {
+  std::vector<Stage::Check>& checks = std::get<Stage>(steps_[stage_].action).checks;
+  for (const Guard& guard : node.guards) {
+    const auto same = [&](const Stage::Check& check) {
+      return check.guard.non_negative == guard.non_negative;
+    };
+    if (std::none_of(checks.begin(), checks.end(), same)) checks.push_back({guard, &node});
+  }
+}
+
+void Planner::read_symbol(Dim symbol, Value value, const Dims& index) {
+  const View* view = memory_.find(value);
+  append(ReadSymbol{symbol, value.dtype(), (view != nullptr ? *view : dense(value)).at(index)});
+}
+
+void Planner::read_symbols(const Node& node, Value integers, const Dims& entries) {
+  for (int64_t i = 0; i < std::ssize(entries); ++i) {
+    if (binds(node, entries[i])) read_symbol(entries[i], integers, unravel(i, integers.shape()));
+  }
+}
+
+void Planner::read_attributes(const Node& node) {
+  size_t operand = own_operands(node).size();
+  for (const Attr& attr : node.op.attrs()) {
+    if (!attr.dynamic) continue;
+    const auto* list = std::get_if<Dims*>(&attr.field);
+    read_symbols(node, node.operands[operand++],
+                 list != nullptr ? **list : Dims{*std::get<Dim*>(attr.field)});
+  }
+  if (!node.binds.empty()) start_stage();
+}
+
+void Planner::plan_control(const Node& node) {
+  if (const auto* read = node.op.as<ReadDims>()) {
+    read_symbols(node, node.operands[0], read->values);
+  } else {
+    const Dim condition = Dim::symbol(fmt::format("$condition {}", condition_count_++));
+    read_symbol(condition, node.operands[0], Dims(node.operands[0].rank(), 0));
+    for (const Value& result : node.results)
+      memory_.set(result, memory_.add(Buffer::variable, result.type()));
+    if (node.op.as<If>() != nullptr) {
+      plan_if(node, condition);
+    } else {
+      plan_while(node, condition);
+    }
+  }
+  if (!node.binds.empty()) start_stage();
+  add_checks(node);
+}
+
+// Plans `block` with each of `values` in a heap buffer, and returns the step that makes those the
+// node's results. A carried value that a turn leaves alone stays where it is.
+Assign Planner::hand_over(const Node& node, std::span<const Value> values, const Block& block) {
+  Assign assign;
+  Values moved;
+  std::vector<View> views;
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Value result = node.results[i];
+    for (int64_t axis = 0; axis < result.rank(); ++axis) {
+      if (binds(node, result.dim(axis)))
+        assign.symbols.emplace_back(result.dim(axis), values[i].dim(axis));
+    }
+    if (i < block.params.size() && values[i] == block.params[i]) continue;
+    moved.push_back(values[i]);
+    views.push_back(memory_.add(Buffer::heap, values[i].type()));
+    assign.variables.emplace_back(memory_.find(result)->buffer, views.back().buffer);
+  }
+  plan_nodes(block, moved, views);
+  return assign;
+}
+
+void Planner::plan_if(const Node& node, Dim condition) {
+  const auto plan_region = [&](const Block& region) {
+    return plan_block([&] { append(hand_over(node, region.results, region)); });
+  };
+  Steps then = plan_region(node.regions[0]);
+  append(Branch{condition, std::move(then), plan_region(node.regions[1])});
+}
+
+void Planner::plan_while(const Node& node, Dim condition) {
+  append(hand_over(node, std::span(node.operands).subspan(1), Block{}));
+  const Block& body = node.regions[0];
+  Steps steps = plan_block([&] {
+    for (size_t i = 0; i < body.params.size(); ++i)
+      memory_.set(body.params[i], *memory_.find(node.results[i]));
+    Assign next = hand_over(node, std::span(body.results).subspan(1), body);
+    next.replaces = true;
+    read_symbol(condition, body.results[0], Dims(body.results[0].rank(), 0));
+    append(std::move(next));
+  });
+  append(Repeat{condition, std::move(steps)});
+}
+
+}  // namespace tirc::lowering

@@ -1,0 +1,45 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "lowering/plan/product.h"
+
+namespace tirc::lowering {
+namespace {
+
+// A tile's pixels, one row of the filter and an input share the registers.
+std::vector<int> tile_widths(const Target& target, const Window& window) {
+  const auto taps = static_cast<int>(std::min<int64_t>(window.size[1], 7));
+  const int widest = std::min(target.vector_registers - taps - 2, 10);
+  const Dim width = window.result_shape[2];
+  if (!width.is_constant()) return {std::min(widest, 8), 4, 1};
+  const int64_t tiles = ceil_div(width, widest).value();
+  return {static_cast<int>(ceil_div(width, tiles).value())};
+}
+
+}  // namespace
+
+void plan_depthwise(ProductDraft& product) {
+  Planner& planner = product.planner;
+  Draft& draft = product.draft;
+  const View* image = planner.memory().find(product.left);
+  if (image == nullptr || image->strides[3] != 1) planner.dense(product.left);
+
+  DepthwiseKernel kernel{window_of(product.anchor), *draft.read(product.left)};
+  const Ints& size = kernel.window.size;
+  const int64_t taps = size[0] * size[1];
+  const int64_t channels = product.right.dim(0).value();
+  kernel.lanes = static_cast<int>(std::min<int64_t>(
+      lanes_of(planner.target()), std::bit_floor(static_cast<uint64_t>(channels))));
+  kernel.filter =
+      product.add_weight(pack({product.right.constant()->data<float>(), multiples(taps, 1), taps},
+                              {{1, 1, kernel.lanes}, channels, true}));
+  kernel.tile_widths = tile_widths(planner.target(), kernel.window);
+  for (const Dim& extent : product.shape) kernel.position.push_back(draft.new_index(extent));
+  kernel.store = product.epilogue(kernel.position, kernel.position);
+  std::string name = fmt::format("depthwise_{}x{}_{}", size[0], size[1], channels);
+  product.launch({std::move(kernel), product.shape[0] * product.shape[1]}, std::move(name), taps);
+}
+
+}  // namespace tirc::lowering

@@ -1,0 +1,111 @@
+// Kernels as the planner describes them: all that the emitters need, and nothing of the graph.
+#pragma once
+
+#include <variant>
+
+#include "lowering/plan/blocking.h"
+#include "lowering/plan/expr.h"
+#include "lowering/plan/view.h"
+
+namespace tirc::lowering {
+
+struct Loop {
+  Dim symbol;
+  Dim begin;
+  Dim end;
+};
+
+struct Store {
+  Place place;
+  Expr value;
+};
+
+// Loops around one store, outermost first. The last is the one that runs in vector lanes. A store
+// may be repeated, since no kernel reads what it writes.
+struct Nest {
+  std::vector<Loop> loops;
+  Store store;
+};
+
+using Nests = std::vector<Nest>;
+
+// Everything but products. Each unit of work runs a part of each nest.
+struct LoopKernel {
+  struct Part {
+    Dim units;                                // Later units skip this nest.
+    std::vector<std::pair<Dim, Dim>> locals;  // Symbols and their values, which follow from `unit`.
+    Nest nest;
+  };
+  Dim unit;
+  std::vector<Part> parts;
+};
+
+// For each batch: result[row, column] = Σ left[row, depth...] * right[depth..., column].
+struct ProductKernel {
+  Loop batch;
+  Loop row;
+  Loop column;
+  std::vector<Loop> depth;
+  // Run for the rows [first_row, end_row) of each block, to put them where `left` points.
+  Nests staging;
+  Dim first_row;
+  Dim end_row;
+  Place left;   // Linear in the row and the depth.
+  Place right;  // The batch's first panel.
+  Blocking blocking;
+  Store store;
+};
+
+// A convolution's geometry, with pairs as (height, width).
+struct Window {
+  Ints size;
+  Ints strides;
+  Ints dilations;
+  Dims before;
+  Dims after;
+  Dims image_shape;
+  Dims result_shape;
+};
+
+// One filter for each channel. A unit of work is a row of the result.
+struct DepthwiseKernel {
+  Window window;
+  View image;
+  Place filter;  // Panels of one vector.
+  int lanes = 1;
+  std::vector<int> tile_widths;  // Falling; the last fits every width.
+  Dims position;                 // The symbols that `store` uses.
+  Store store;
+};
+
+// A 3x3 convolution as F(m x m, 3 x 3): each patch of (m + 2)^2 pixels is transformed, takes one
+// product for each of those points, and is transformed back into m x m results.
+struct WinogradKernel {
+  Window window;
+  int64_t m = 4;
+  int64_t ins = 0;            // Channels.
+  std::optional<View> image;  // To read a patch in place, when it lies within the image.
+  Dims corner;                // Symbols for the patch's image, top row and left column.
+  Nests staging;              // Copies that patch, padded, to the start of the scratch.
+  Place filter;               // [panel][point][in][columns].
+  Blocking blocking;
+  Dims position;  // The symbols that `store` uses.
+  Store store;
+
+  int64_t points() const { return (m + 2) * (m + 2); }
+  // The interpolation points are 0, infinity, and each of these with both signs.
+  std::vector<double> roots() const;
+  Dims patch_counts() const;  // Images, rows and columns.
+  // The scratch holds a patch, then a plane of inputs for each point, then one of products.
+  int64_t patch_floats() const;
+  int64_t input_plane_floats() const;
+  int64_t product_plane_floats() const;
+};
+
+struct Kernel {
+  std::variant<LoopKernel, ProductKernel, DepthwiseKernel, WinogradKernel> body;
+  Dim units;
+  Dim scratch_bytes;
+};
+
+}  // namespace tirc::lowering

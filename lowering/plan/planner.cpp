@@ -1,0 +1,257 @@
+// Gives values their memory and their kernels. Blocks and symbols are in control.cpp.
+#include "lowering/plan/planner.h"
+
+#include <algorithm>
+
+#include "ir/ops/gather.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/reduction.h"
+#include "lowering/plan/nests.h"
+#include "lowering/plan/product.h"
+
+namespace tirc::lowering {
+namespace {
+
+constexpr size_t most_names = 4;
+
+bool is_concatenate(const Node* node) { return node->op.as<Concatenate>() != nullptr; }
+
+// The ops that say most about a kernel: those that compute, if it has any.
+std::string name_of(const std::vector<const Node*>& nodes) {
+  const bool computes =
+      std::any_of(nodes.begin(), nodes.end(), [](const Node* node) { return !only_moves(*node); });
+  std::vector<std::string_view> names;
+  for (const Node* node : nodes) {
+    const std::string_view name = node->op.name();
+    if (is_concatenate(node) || (computes && only_moves(*node)) ||
+        std::find(names.begin(), names.end(), name) != names.end())
+      continue;
+    names.insert(node->op.info().fusion > Fusion::injective ? names.begin() : names.end(), name);
+  }
+  std::string text;
+  for (const std::string_view name : std::span(names).first(std::min(names.size(), most_names)))
+    text += (text.empty() ? "" : "_") + std::string(name);
+  return text.empty() ? "copy" : text;
+}
+
+bool only_rearranges(const Node* node) {
+  const Op& op = node->op;
+  return is_concatenate(node) || op.as<Reshape>() != nullptr || op.as<Transpose>() != nullptr ||
+         op.as<Slice>() != nullptr;
+}
+
+std::optional<int64_t> line_axis(const Node* anchor) {
+  if (anchor == nullptr) return std::nullopt;
+  if (const auto* softmax = anchor->op.as<Softmax>()) return softmax->axis;
+  if (anchor->op.as<LayerNorm>() != nullptr) return anchor->result().rank() - 1;
+  return std::nullopt;
+}
+
+Dims shifted(const Dims& index, const Dims& origin) {
+  Dims result = index;
+  for (size_t axis = 0; axis < index.size(); ++axis) result[axis] = index[axis] + origin[axis];
+  return result;
+}
+
+}  // namespace
+
+Planner::Planner(const Function& function, const Target& target, WeightPool& weights)
+    : function_(function),
+      target_(target),
+      groups_(function),
+      estimate_(function.body.params),
+      memory_(weights) {}
+
+Program plan(const Function& function, const Target& target, WeightPool& weights) {
+  return Planner(function, target, weights).run();
+}
+
+void Planner::plan_node(const Node& node) {
+  if (node.op.info().fusion == Fusion::control) return plan_control(node);
+  if (node.dynamic) read_attributes(node);
+  add_checks(node);
+  if (node.results.size() == 1 && node.result().constant() != nullptr) return;
+  const std::optional<Pieces> pieces = pieces_of(node);
+  if (node.op.info().fusion == Fusion::external && !pieces) return call_extern(node);
+
+  const Value value = node.result();
+  if (std::optional<View> view = derived_view(node)) return memory_.set(value, *view);
+  if (!groups_.is_stored(value)) return;
+  const View view = destination(value);
+  if (pieces) {
+    assemble(node, *pieces, view);
+  } else {
+    compute(value, view);
+  }
+  memory_.set(value, view);
+}
+
+// A value that is its operand's memory, seen otherwise.
+std::optional<View> Planner::derived_view(const Node& node) {
+  const Op& op = node.op;
+  if (is_concatenate(&node) || (!only_rearranges(&node) && op.as<BroadcastTo>() == nullptr))
+    return std::nullopt;
+  const Value x = node.operands[0];
+  const View* source = memory_.find(x);
+  if (source == nullptr) return std::nullopt;
+  const Dims& shape = node.result().shape();
+  if (op.as<Reshape>() != nullptr) {
+    if (std::optional<View> view = source->reshaped(x.shape(), shape)) return view;
+    const View copy = destination(node.result());
+    const std::optional<View> in_place = copy.reshaped(shape, x.shape());
+    if (!in_place) return dense(x).reshaped(x.shape(), shape);
+    compute(x, *in_place);
+    return copy;
+  }
+  // The other three are linear in the index, so one element's formula tells their strides.
+  Draft draft = new_draft();
+  Dims index;
+  for (size_t axis = 0; axis < shape.size(); ++axis) index.push_back(draft.new_symbol());
+  draft.override(x, [&](const Dims& at) { return expr::load(x.dtype(), source->at(at)); });
+  const Dim offset = injective_element(draft, node, index)->dims[0];
+  View view{source->buffer};
+  DimMap at_origin;
+  for (const Dim& symbol : index) {
+    view.strides.push_back(stride_of(offset, symbol).value_or(0));
+    at_origin[symbol] = 0;
+  }
+  view.offset = substitute(offset, at_origin);
+  return view;
+}
+
+// Where a value is to be written: inside its host's result if that can be, or in a new buffer.
+View Planner::destination(Value value) {
+  if (const auto found = destinations_.find(value); found != destinations_.end())
+    return found->second;
+  std::optional<View> view;
+  if (const Node* host = groups_.host(value)) {
+    const View outer = destination(host->result());
+    if (const auto* transpose = host->op.as<Transpose>()) {
+      view = outer;
+      for (size_t axis = 0; axis < outer.strides.size(); ++axis)
+        view->strides[transpose->axes[axis]] = outer.strides[axis];
+    } else if (const std::optional<Pieces> pieces = pieces_of(*host)) {
+      const auto is_value = [&](const Piece& piece) {
+        return piece.whole && piece.source == value;
+      };
+      view = outer.from(std::find_if(pieces->begin(), pieces->end(), is_value)->origin);
+    } else {
+      view = outer.reshaped(host->result().shape(), value.shape());
+    }
+  }
+  return destinations_[value] = view ? *view : memory_.add(Buffer::arena, value.type());
+}
+
+View Planner::dense(Value value) {
+  const View* known = memory_.find(value);
+  if (known != nullptr && known->is_dense(value.shape())) return *known;
+  View view = memory_.add(Buffer::arena, value.type());
+  compute(value, view);
+  memory_.set(value, view);
+  return view;
+}
+
+void Planner::compute(Value value, const View& view) {
+  const View* known = memory_.find(value);
+  if (known != nullptr && known->same_elements(view, value.shape())) return;
+  const Node* anchor = known == nullptr ? groups_.anchor(value) : nullptr;
+  if (anchor != nullptr && anchor->op.info().fusion == Fusion::product &&
+      product_method(*anchor) != ProductMethod::loops)
+    return plan_product(*this, *anchor, value, view);
+
+  Draft draft = new_draft();
+  if (known != nullptr && value.node() != nullptr && only_rearranges(value.node()))
+    draft.note_node(*value.node());
+  Nests nests;
+  draft.for_each_box(value, [&](const Dims& origin, const Dims& shape) {
+    const auto store_at = [&](const Dims& within) -> Store {
+      const Dims index = shifted(within, origin);
+      return {view.at(index), draft.element(value, index)};
+    };
+    nests.push_back(make_nest(draft, shape, store_at, line_axis(anchor)));
+  });
+  launch_loops(draft, std::move(nests), line_axis(anchor).has_value(), view, value.type());
+}
+
+void Planner::launch_loops(Draft& draft, Nests nests, bool whole_lines, const View& view,
+                           const TensorType& type) {
+  const Label& label = draft.label();
+  const auto concatenated = [&](BufferId buffer) { return memory_.buffers()[buffer].concatenated; };
+  const bool moves_concatenation =
+      std::all_of(label.nodes.begin(), label.nodes.end(), only_rearranges) &&
+      (std::any_of(label.nodes.begin(), label.nodes.end(), is_concatenate) ||
+       std::any_of(label.reads.begin(), label.reads.end(), concatenated) ||
+       concatenated(view.buffer));
+  if (moves_concatenation) memory_.buffers()[view.buffer].concatenated = true;
+  std::string name = (moves_concatenation ? "concat_" : "") + name_of(label.nodes);
+  launch(draft, make_loop_kernel(draft, std::move(nests), whole_lines, estimate_), std::move(name),
+         view, type);
+}
+
+void Planner::launch(Draft& draft, Kernel kernel, std::string name, const View& view,
+                     const TensorType& type) {
+  Label label = std::move(draft.label());
+  std::sort(label.nodes.begin(), label.nodes.end(),
+            [](const Node* a, const Node* b) { return a->result().id() < b->result().id(); });
+  label.name = std::move(name);
+  label.bytes = label.bytes + size_bytes(type);
+  label.writes = {view.buffer};
+  append(Launch{std::move(label), std::move(kernel)});
+}
+
+void Planner::assemble(const Node& node, const Pieces& pieces, const View& view) {
+  const Value result = node.result();
+  if (is_concatenate(&node)) memory_.buffers()[view.buffer].concatenated = true;
+  std::vector<bool> in_place;
+  bool all_dense = view.is_dense(result.shape());
+  for (const Piece& piece : pieces) {
+    const View box = view.from(piece.origin);
+    const View* source = memory_.find(piece.source);
+    if (piece.whole && source == nullptr) compute(piece.source, box);
+    in_place.push_back(piece.whole &&
+                       (source == nullptr || source->same_elements(box, piece.shape)));
+    if (!in_place.back())
+      all_dense = all_dense && piece.whole && source->is_dense(piece.source.shape());
+  }
+  if (std::find(in_place.begin(), in_place.end(), false) == in_place.end()) return;
+  if (all_dense && node.op.info().fusion == Fusion::external) return call_extern(node, in_place);
+
+  Draft draft = new_draft();
+  draft.note_node(node);
+  Nests nests;
+  Dim count = 0;
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    if (in_place[i]) continue;
+    const Piece& piece = pieces[i];
+    count = count + product(piece.shape);
+    nests.push_back(make_nest(draft, piece.shape, [&](const Dims& within) -> Store {
+      const Dims index = shifted(within, piece.origin);
+      return {view.at(index), draft.element(piece.source, piece.source_index(index))};
+    }));
+  }
+  launch_loops(draft, std::move(nests), false, view, {result.dtype(), {count}});
+}
+
+void Planner::call_extern(const Node& node, const std::vector<bool>& in_place) {
+  ExternCall call{{.name = std::string(node.op.name()), .nodes = {&node}}, node.op};
+  const auto argument = [&](Value value, const View& view, std::vector<BufferId>& buffers) {
+    buffers.push_back(view.buffer);
+    call.label.bytes = call.label.bytes + size_bytes(value.type());
+    return ExternCall::Argument{value.type(), Place{view.buffer, view.offset}};
+  };
+  const std::span<const Value> operands = own_operands(node);
+  for (size_t i = 0; i < operands.size(); ++i) {
+    call.operands.push_back(i < in_place.size() && in_place[i]
+                                ? ExternCall::Argument{operands[i].type()}
+                                : argument(operands[i], dense(operands[i]), call.label.reads));
+  }
+  for (const Value& result : node.results) {
+    View view = destination(result);
+    if (!view.is_dense(result.shape())) view = memory_.add(Buffer::arena, result.type());
+    call.results.push_back(argument(result, view, call.label.writes));
+    memory_.set(result, view);
+  }
+  append(std::move(call));
+}
+
+}  // namespace tirc::lowering

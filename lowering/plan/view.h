@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "lowering/plan/expr.h"
+
+namespace tirc::lowering {
+
+// Where a tensor's elements are. Its shape is its value's.
+struct View {
+  BufferId buffer = scratch_buffer;
+  Dim offset;
+  Dims strides;
+
+  static View dense(BufferId buffer, const Dims& shape);
+
+  Place at(const Dims& index) const;
+  View from(const Dims& origin) const { return {buffer, at(origin).offset, strides}; }
+  bool is_dense(const Dims& shape) const;
+  bool same_elements(const View& other, const Dims& shape) const;
+  std::optional<View> reshaped(const Dims& from, const Dims& to) const;  // If no copy is needed.
+};
+
+// Axes of two shapes that hold the same elements. Axes of size 1 belong to no group.
+struct AxisGroup {
+  Ints from;
+  Ints to;
+};
+std::vector<AxisGroup> reshape_groups(const Dims& from, const Dims& to);
+
+// The position of the element with this row-major number.
+Dims unravel(Dim number, std::span<const Dim> shape);
+
+}  // namespace tirc::lowering
