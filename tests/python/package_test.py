@@ -140,8 +140,7 @@ class Inference(Package):
 
     def test_declared_sizes_are_not_enforced(self):
         predictor = inference.create_predictor(inference.Config(DEMO))
-        taller = np.pad(self.pixels, [(0, 0), (0, 0), (0, 1), (0, 0)])
-        self.assertEqual(self.predict(predictor, taller).shape, self.scores.shape)
+        self.assertEqual(self.predict(predictor, self.pixels[:, :, :23]).shape, self.scores.shape)
         self.assert_reads_like_paddle(predictor.run([self.pixels])[0])
 
     def test_mistakes(self):
