@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <type_traits>
@@ -30,7 +31,7 @@ struct BrainFloat {
   uint16_t bits;
   static BrainFloat of(float x) {
     const auto wide = std::bit_cast<uint32_t>(x);
-    const uint32_t rounded = x != x ? wide | 0x400000U : wide + 0x7fffU + (wide >> 16 & 1);
+    const uint32_t rounded = std::isnan(x) ? wide | 0x400000U : wide + 0x7fffU + (wide >> 16 & 1);
     return {static_cast<uint16_t>(rounded >> 16)};
   }
   explicit operator double() const { return std::bit_cast<float>(uint32_t{bits} << 16); }

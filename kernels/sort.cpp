@@ -2,6 +2,7 @@
 // the lower position, so one unstable sort serves all.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "kernels/support.h"
@@ -16,7 +17,7 @@ uint64_t key_of(T x) {
     return static_cast<uint64_t>(int64_t{x}) ^ sign;
   } else {
     const auto bits = std::bit_cast<int64_t>(double{x} + 0.0);  // Adding 0 turns -0 into 0.
-    return x != x ? ~uint64_t{0} : bits ^ (bits >> 63 | sign);
+    return std::isnan(x) ? ~uint64_t{0} : bits ^ (bits >> 63 | sign);
   }
 }
 

@@ -27,8 +27,8 @@ Total identity_of(Reduce::Kind kind, DType dtype) {
 
 template <class Total>
 Total combined(Reduce::Kind kind, Total total, Total x) {
-  if (kind == Reduce::max) return x > total || x != x ? x : total;
-  if (kind == Reduce::min) return x < total || x != x ? x : total;
+  if (kind == Reduce::max) return x > total || std::isnan(x) ? x : total;
+  if (kind == Reduce::min) return x < total || std::isnan(x) ? x : total;
   const Wrapping<Total> wrapping = total;
   return kind == Reduce::product ? wrapping * x : wrapping + x;
 }

@@ -1,6 +1,7 @@
 #include "ir/ops/search.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -12,7 +13,7 @@ namespace {
 
 template <class T>
 bool is_below(T a, T b) {
-  return a < b || (a == a && b != b);
+  return a < b || (!std::isnan(a) && std::isnan(b));
 }
 
 using Precedes = std::function<bool(int64_t, int64_t)>;
