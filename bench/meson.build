@@ -21,3 +21,5 @@ shared_module(
   link_with: kernel_libraries[native_level],
   override_options: ['optimization=3'],
 )
+
+executable('pass-scaling', 'pass_scaling.cpp', dependencies: ir_dep)

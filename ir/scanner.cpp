@@ -12,6 +12,7 @@ namespace {
 constexpr int max_nesting = 100;
 constexpr int64_t max_dim_depth = 2000;
 constexpr int64_t max_rank = 32;
+constexpr std::string_view lowest_integer = "-9223372036854775808";  // It has no opposite.
 constexpr std::string_view blanks = " \t\r\n";
 
 }  // namespace
@@ -133,21 +134,23 @@ DType Scanner::dtype() {
 Dim Scanner::dim() {
   const Nesting nesting(*this);
   Dim sum = term();
-  while (at("-") || accept("+")) sum = sum + term();
+  while (at("-") || at("+")) {
+    const bool subtracts = !accept("+") && !at(lowest_integer) && accept("-");
+    sum = subtracts ? sum - term() : sum + term();
+  }
   if (depth_of(sum) > max_dim_depth) throw invalid("a dim is nested too deeply");
   return sum;
 }
 
 Dim Scanner::term() {
-  if (accept("-9223372036854775808")) return INT64_MIN;  // It has no opposite.
-  const bool is_negated = accept("-");
-  Dim result = factor();
+  // As in Python, a leading minus belongs to the first factor.
+  Dim result = accept(lowest_integer) ? INT64_MIN : accept("-") ? -factor() : factor();
   for (int count = 0; at("*") || at("//"); ++count) {
     if (count > max_nesting) throw invalid("a dim has too many factors");
     const bool divides = accept("//") || !accept("*");
     result = divides ? floor_div(result, factor()) : result * factor();
   }
-  return is_negated ? -result : result;
+  return result;
 }
 
 Dim Scanner::factor() {

@@ -112,6 +112,7 @@ class LayoutChooser {
       : wanted_(find_wanted_orders(function)), layouts_(function.value_count) {}
 
   std::optional<Values> rewrite(Rewriter& rewriter, const Node& old) {
+    if (old.as<If>()) return branched(rewriter, old);
     const std::optional<Layout> layout = old.as<Transpose>() ? transposed(rewriter, old)
                                          : old.as<Reshape>() ? reshaped(rewriter, old)
                                                              : aligned(rewriter, old);
@@ -137,6 +138,41 @@ class LayoutChooser {
     Arrangement key{layout.stored};
     for (int64_t axis : order) key.positions.push_back(layout.position(axis));
     return made_.get(rewriter, key, [&] { return rearrange(rewriter.builder(), layout, order); });
+  }
+
+  // Both regions yield each result in the order that the first one has it in.
+  Values branched(Rewriter& rewriter, const Node& old) {
+    std::vector<Order> orders;
+    const auto build = [&](const Block& region) {
+      Values results = rewriter.inline_region(old, region);
+      for (size_t i = 0; i < results.size(); ++i) {
+        const Layout layout = layout_of(rewriter, region.results[i]);
+        if (i == orders.size()) orders.push_back(full_order(layout, results[i].rank()));
+        results[i] = stored_as(rewriter, layout, orders[i]);
+      }
+      return results;
+    };
+    const Values results = rewriter.builder().branch(
+        rewriter.mapped(old.operands[0]), [&] { return build(old.regions[0]); },
+        [&] { return build(old.regions[1]); });
+    for (size_t i = 0; i < results.size(); ++i) {
+      const Value result = old.results[i];
+      const Layout& layout = layouts_[result.id()].emplace(Layout{results[i], orders[i]});
+      for (int64_t axis = 0; axis < result.rank(); ++axis) {
+        if (is_bound_by(old.binds, result.dim(axis)))
+          rewriter.replace(result.dim(axis), layout.size(axis));
+      }
+    }
+    return Values(results.size());
+  }
+
+  static Order full_order(const Layout& layout, int64_t rank) {
+    Order order = first_integers(rank);
+    if (layout.is_stored_as(order)) return order;
+    order = layout.order;
+    std::erase(order, no_axis);
+    for (int64_t axis = 0; axis < rank; ++axis) include_axis(order, axis);
+    return order;
   }
 
   Layout transposed(Rewriter& rewriter, const Node& old) const {
@@ -235,7 +271,8 @@ class LayoutChooser {
         if (axis != no_axis) axis += std::ssize(shape) - source.rank();
       }
     }
-    const Layout& main = main_layout(layouts, wanted_order(old.result()));
+    const Order wanted = wanted_order(old.result());
+    const Layout& main = main_layout(layouts, wanted);
     Order order = main.order;
     for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
       const auto has_size = [&](const Layout& layout) { return layout.size(axis) != 1; };
@@ -244,6 +281,8 @@ class LayoutChooser {
       }
     }
     for (int64_t axis : named_axes(old)) include_axis(order, axis);
+    // New axes can go anywhere, so they go where they will be wanted.
+    if (order != main.order && main.is_stored_as(wanted)) order = wanted;
     const std::optional<Op> op = op_in_order(old, rewriter.mapped(old.op), shape, order);
     if (!op) return std::nullopt;
 

@@ -27,18 +27,16 @@ std::optional<Tensor> evaluate_table(const Node& node) {
   return evaluate(node.op, operands)[0];
 }
 
+bool is_known(Value value) { return value.constant() || value.known_dims(); }
+
 // The value made from what is known of it alone, so that the ops that computed it can go.
-Value restated(Builder& builder, Value value) {
-  if (value.made_by<Constant>() || value.made_by<FromDims>()) return value;
-  if (value.constant()) return builder.constant(*value.constant());
-  if (const std::optional<Tensor> table = evaluate_table(*value.node())) {
-    return builder.constant(*table);
-  }
-  const std::optional<Dims> dims = value.known_dims();
-  if (!dims) return value;
-  Value result = builder.integers(*dims);
-  if (result.shape() != value.shape()) result = builder.call(Reshape{value.shape()}, {result});
-  return result.dtype() == value.dtype() ? result : builder.call(Cast{value.dtype()}, {result});
+Value restate(Rewriter& rewriter, Value known) {
+  Builder& builder = rewriter.builder();
+  if (known.constant()) return builder.constant(*known.constant());
+  Value result = builder.integers(rewriter.mapped(*known.known_dims()));
+  if (result.shape() != known.shape()) result = builder.call(Reshape{known.shape()}, {result});
+  if (result.dtype() != known.dtype()) result = builder.call(Cast{known.dtype()}, {result});
+  return result.constant() ? builder.constant(*result.constant()) : result;
 }
 
 Values copy_as_static(Rewriter& rewriter, const Node& old) {
@@ -63,15 +61,27 @@ std::optional<Values> rewrite(Rewriter& rewriter, const Node& old) {
   if (!old.regions.empty()) {
     if (std::optional<Values> results = fold_control(rewriter, old)) return results;
   }
+  if (old.binds.empty() && old.results.size() == 1 && is_known(old.result())) return Values(1);
   Values results = copy_as_static(rewriter, old);
-  for (Value& result : results) result = restated(rewriter.builder(), result);
+  for (Value& result : results) {
+    // More is known now where a symbol has been replaced, or a branch decided.
+    if (is_known(result)) {
+      result = restate(rewriter, result);
+    } else if (const std::optional<Tensor> table = evaluate_table(*result.node())) {
+      result = rewriter.builder().constant(*table);
+    }
+  }
   return results;
 }
 
 }  // namespace
 
 Function dynamic_to_static(const Function& function) {
-  return remove_dead_code(Rewriter::run(function, rewrite));
+  ScopedCache<Value> restated;
+  const auto resolve = [&](Rewriter& rewriter, Value old) {
+    return restated.get(rewriter, old, [&] { return restate(rewriter, old); });
+  };
+  return remove_dead_code(Rewriter::run(function, rewrite, resolve));
 }
 
 }  // namespace tirc

@@ -132,6 +132,29 @@ Value scale_before_moving(RuleEngine& engine, const Node& node) {
   return engine.emit(move.op, {engine.emit(Binary::multiply, move.operands[0], scale.constant)});
 }
 
+// The operand without a scalar factor that only reshapes and transposes separate it from.
+Step peel_factor(RuleEngine& engine, Value value, int depth = 0) {
+  if (const Step scale = private_step(engine, value, Binary::multiply)) {
+    return scale.constant.rank() == 0 && scale.x.made_by<Slice>() ? scale : Step{};
+  }
+  if (depth == 3 || !(value.made_by<Reshape>() || value.made_by<Transpose>())) return {};
+  const Step inner = peel_factor(engine, value.node()->operands[0], depth + 1);
+  return inner ? Step{engine.emit(value.node()->op, {inner.x}), inner.constant} : Step{};
+}
+
+// Scaling a slice takes a kernel and a copy. In a matmul's epilogue it is free.
+Value scale_after_matmul(RuleEngine& engine, const Node& node) {
+  if (!node.as<Matmul>() || has_weights(&node)) return {};
+  for (int side : {0, 1}) {
+    const Step scale = peel_factor(engine, node.operands[side]);
+    if (!scale) continue;
+    Values operands = node.operands;
+    operands[side] = scale.x;
+    return engine.emit(Binary::multiply, engine.emit(node.op, operands), scale.constant);
+  }
+  return {};
+}
+
 Value drop_zero_bias(RuleEngine&, const Node& node) {
   const Step sum = step_of(node.result(), Binary::add);
   return sum && has_weights(sum.x.node()) && is_filled_with(sum.constant, 0) ? sum.x : Value();
@@ -286,9 +309,10 @@ Function apply(const Function& function, std::span<const RuleEngine::Rule> rules
 Function fold_affine(const Function& function) {
   static constexpr RuleEngine::Rule merging[]{as_step, merge_like_steps, multiply_before_adding,
                                               merge_adds_around_multiply, scale_before_moving};
-  static constexpr RuleEngine::Rule folding[]{merge_like_steps,       scale_into_weights_before,
-                                              drop_zero_bias,         scale_into_weights_after,
-                                              offset_into_bias_after, scale_past_offset};
+  static constexpr RuleEngine::Rule folding[]{
+      merge_like_steps,         multiply_before_adding,    scale_before_moving,
+      scale_after_matmul,       scale_into_weights_before, drop_zero_bias,
+      scale_into_weights_after, offset_into_bias_after,    scale_past_offset};
   // Chains are merged first, so that each weight is scaled at most once from each side.
   return apply(apply(function, merging), folding);
 }

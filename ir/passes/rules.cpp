@@ -1,5 +1,6 @@
 #include "ir/passes/rules.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "ir/interpreter.h"
@@ -19,6 +20,21 @@ std::optional<Tensor> with_period(const Tensor& row, int64_t length) {
     return std::nullopt;
   }
   return evaluate(Slice{{0}, {0}, {length}, {1}}, {row})[0];
+}
+
+Value unreshaped(Value value) {
+  return value.made_by<Reshape>() ? value.node()->operands[0] : value;
+}
+
+// The same constant per channel, for the same elements with another number of channels.
+Value row_for(RuleEngine& engine, Value value, Dim channels) {
+  const Tensor* tensor = value.constant();
+  if (!tensor || !is_per_channel(*tensor)) return {};
+  if (tensor->element_count() == 1) return engine.constant(tensor->reshaped({}));
+  if (!channels.is_constant() || channels == 0) return {};
+  const std::optional<Tensor> row =
+      with_period(tensor->reshaped({tensor->element_count()}), channels.value());
+  return row ? engine.constant(*row) : Value();
 }
 
 }  // namespace
@@ -106,13 +122,23 @@ Value merge_reshapes(RuleEngine& engine, const Node& node) {
 
 // A convolution or a matmul can take only the elementwise ops that read it directly.
 Value join_epilogue_across_reshape(RuleEngine& engine, const Node& node) {
-  const Node* reshape = main_producer<Reshape>(node);
-  if (!reshape || !follows_product(reshape->operands[0])) return {};
-  const Dim channels = reshape->operands[0].dim(-1);
-  return hoist_over(engine, node, *reshape, [&](const Tensor& row) {
-    const bool is_known = channels.is_constant() && channels.value() > 0;
-    return is_known ? with_period(row, channels.value()) : std::nullopt;
-  });
+  if (!is_elementwise(node)) return {};
+  // Only the operand that is computed last can have this op in its epilogue.
+  const auto age = [](Value v) { return v.constant() ? -1 : unreshaped(v).id(); };
+  const Value main = *std::max_element(node.operands.begin(), node.operands.end(),
+                                       [&](Value a, Value b) { return age(a) < age(b); });
+  const Value source = unreshaped(main);
+  if (source == main || main.shape() != node.result().shape() || !follows_product(source) ||
+      !are_plain_sizes(source.shape()) || !main.node()->guards.empty()) {
+    return {};
+  }
+  Values operands = node.operands;
+  for (Value& operand : operands) {
+    operand = operand.shape() == main.shape() ? engine.emit(Reshape{source.shape()}, {operand})
+                                              : row_for(engine, operand, source.dim(-1));
+    if (!operand) return {};
+  }
+  return engine.emit(main.node()->op, {engine.emit(node.op, operands)});
 }
 
 }  // namespace tirc

@@ -145,14 +145,17 @@ Value unbroadcast(RuleEngine& engine, Value value) {
   if (!value.made_by<Full>() && !value.made_by<BroadcastTo>()) return value;
   const Value source = value.node()->operands[0];
   for (int64_t axis = -source.rank(); axis < 0; ++axis) {
-    if (source.dim(axis) != 1 && source.dim(axis) != value.dim(axis)) return value;
+    const Dim size = source.dim(axis);
+    const bool is_part = value.dim(axis).kind() == Dim::Kind::broadcast &&
+                         broadcast(size, value.dim(axis)) == value.dim(axis);
+    if (size != 1 && size != value.dim(axis) && !is_part) return value;
   }
   return source;
 }
 
 // An elementwise op broadcasts by itself. What is left to repeat is repeated after it.
 Value broadcast_last(RuleEngine& engine, const Node& node) {
-  if (!is_elementwise(node) || !node.guards.empty()) return {};
+  if (!is_elementwise(node)) return {};
   Values operands = node.operands;
   for (Value& operand : operands) operand = unbroadcast(engine, operand);
   if (operands == node.operands || !are_plain_sizes(node.result().shape())) return {};

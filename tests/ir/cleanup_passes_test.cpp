@@ -61,8 +61,8 @@ TEST_CASE("dynamic-to-static folds control flow that is decided") {
       {"while(%c, %x) binds [_0] with (%y: f32[_0,3]) {"
        "  yield less(reshape(from_dims(values=[_0]), shape=[]), i64[]{9}), dyn.tile(%y, i64[2]{2,1}) }",
        "while(%c, %x) binds [_0] with (%y: f32[_0,3]) {"
-       "  yield cast(reshape(from_dims(values=[if_negative(_0-9,1,0)]), shape=[]), to=bool),"
-       "        tile(%y, repeats=[2,1]) }"},
+       "  %z = tile(%y, repeats=[2,1])"
+       "  yield cast(reshape(from_dims(values=[if_negative(_0-9,1,0)]), shape=[]), to=bool), %z }"},
   });
 }
 
@@ -131,6 +131,10 @@ TEST_CASE("simplify changes arithmetic only where that is exact") {
       {"maximum(%x, zeros(shape=[n,4]))", "maximum(%x, f32[]{0})"},
       {"add(reshape(matmul(%x, f32[4,6]{?}), shape=[1,n,6]), f32[6]{1,2,3,4,5,6})",
        "reshape(add(matmul(%x, f32[4,6]{?}), f32[6]{1,2,3,4,5,6}), shape=[1,n,6])"},
+      {"add(%x, reshape(matmul(%x, f32[2,1,4,4]{?}), shape=[2,n,4]))"},
+      {"add(%x, reshape(matmul(%x, f32[1,4,4]{1,2,3,4,5,6,7,8,9,0,1,2,3,4,5,6}), shape=[n,4]))",
+       "%y = matmul(%x, f32[1,4,4]{1,2,3,4,5,6,7,8,9,0,1,2,3,4,5,6})"
+       "return reshape(add(reshape(%x, shape=[1,n,4]), %y), shape=[n,4])"},
       {"add(reshape(matmul(%x, f32[4,6]{?}), shape=[6,n,1]), f32[6,1,1]{1,2,3,4,5,6})"},
   });
 }

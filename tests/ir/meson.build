@@ -20,3 +20,15 @@ test(
     override_options: test_options,
   ),
 )
+
+test(
+  'ir-core',
+  executable(
+    'core_test',
+    'builder_test.cpp',
+    'dim_test.cpp',
+    'text_test.cpp',
+    dependencies: [test_main_dep, test_support_dep],
+    override_options: test_options,
+  ),
+)

@@ -34,6 +34,8 @@ TEST_CASE("choose-layout moves transposes past ops that take any order") {
        "reshape(reduce(%x, kind=mean, axes=[1,2]), shape=[n,4])"},
       {"transpose(broadcast_to(reduce(transpose(%x, axes=[0,3,1,2]), kind=max, axes=[2]), shape=[n,4,3,w]), axes=[0,2,3,1])",
        "broadcast_to(reduce(%x, kind=max, axes=[1]), shape=[n,3,w,4])"},
+      {"transpose(resize(reshape(%gate, shape=[n,4,1,1]), f32[2]{0,0}, axes=[2,3], size=[2,3]), axes=[0,2,3,1])",
+       "resize(reshape(%gate, shape=[n,1,1,4]), f32[2]{0,0}, axes=[1,2], size=[2,3])"},
       {"layer_norm(transpose(%x, axes=[0,3,1,2]))"},
       {"softmax(transpose(%x, axes=[0,3,1,2]), axis=3)"},
   });
@@ -52,8 +54,12 @@ TEST_CASE("choose-layout takes reshapes along") {
        "return transpose(reshape(transpose(%groups, axes=[0,2,1,3,4]), shape=[n,4,h,w]), axes=[0,2,3,1])",
        "reshape(transpose(reshape(%x, shape=[n,h,w,2,2]), axes=[0,1,2,4,3]), shape=[n,h,w,4])"},
       // What one region made is made again in the other.
-      {"%y = transpose(%x, axes=[0,3,1,2]) return if(%c) { yield %y } { yield layer_norm(%y) }",
-       "if(%c) { yield transpose(%x, axes=[0,3,1,2]) } { yield layer_norm(transpose(%x, axes=[0,3,1,2])) }"},
+      {"%y = transpose(%x, axes=[0,3,1,2]) return if(%c) { yield layer_norm(%y) } { yield %y }",
+       "if(%c) { yield layer_norm(transpose(%x, axes=[0,3,1,2])) } { yield transpose(%x, axes=[0,3,1,2]) }"},
+      {"%y = transpose(%x, axes=[0,3,1,2]) %z = if(%c) { yield tile(%y, repeats=[1,2,1,1]) } { yield %y }"
+       "return transpose(%z, axes=[0,2,3,1]), ones(shape=[_0])",
+       "%z: f32[n,h,w,_1] = if(%c) binds [_1] { yield tile(%x, repeats=[1,1,1,2]) } { yield %x }"
+       "return %z, ones(shape=[_1])"},
   });
 }
 
@@ -86,6 +92,9 @@ TEST_CASE("fold-affine folds into weights") {
       {"conv2d(add(multiply(%x, f32[]{2}), f32[]{1}), f32[18,1,3,3]{?}, groups=18, before=[1,1], after=[1,1])",
        "conv2d(add(%x, f32[]{0.5}), f32[18,1,3,3]{?}, groups=18, before=[1,1], after=[1,1])"},
       {"conv2d(add(multiply(%x, f32[]{0}), f32[]{1}), f32[2,18,3,3]{?}, before=[1,1], after=[1,1])"},
+      {"multiply(matmul(add(%x, f32[18]{?}), f32[18,20]{?}), f32[20]{?})", "add(matmul(%x, f32[18,20]{?}), f32[20]{?})"},
+      {"matmul(multiply(slice(%x, axes=[1], starts=[0], ends=[1], steps=[1]), f32[]{3}), reshape(%filter, shape=[18,18]))",
+       "multiply(matmul(slice(%x, axes=[1], starts=[0], ends=[1], steps=[1]), reshape(%filter, shape=[18,18])), f32[]{3})"},
       // The window may overhang a small image.
       {"conv2d(add(%x, f32[]{1}), f32[2,18,3,3]{?}, strides=[3,3])"},
       {"%w = f32[18,4]{?} return multiply(matmul(%x, %w), f32[]{3}), matmul(%x, %w)",
