@@ -2,6 +2,7 @@
 // around convolutions then meet and cancel, and the rest end up at the edges of the graph.
 #include <algorithm>
 
+#include "ir/ops/control.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/product.h"

@@ -1,6 +1,7 @@
 // Swaps ops that commute, so that the costlier one works on the smaller tensor.
 #include <algorithm>
 
+#include "ir/ops/movement.h"
 #include "ir/ops/pool.h"
 #include "ir/ops/product.h"
 #include "ir/ops/reduction.h"
@@ -61,6 +62,38 @@ Value pointwise_conv_before_upsample(RuleEngine& engine, const Node& node) {
   return engine.emit(resize.op, {small, resize.operands[1]});
 }
 
+// Where a feature pyramid joins an upsampled map to another, each gets its part of the filter.
+Value split_conv_of_upsampled_piece(RuleEngine& engine, const Node& node) {
+  constexpr int64_t fewest_channels = 32;  // Fewer save less than adding the parts costs.
+  if (!is_pointwise_conv(node) || node.as<Conv2d>()->groups != 1 || !node.operands[1].constant())
+    return {};
+  const Value image = node.operands[0];
+  const auto* concatenate = image.made_by<Concatenate>();
+  if (!concatenate || concatenate->known_axis(4) != 3 || engine.is_shared(image)) return {};
+  Values rest = image.node()->operands;
+  const auto is_large_upsample = [&](Value piece) {
+    return piece.node() && is_upsample(*piece.node()) && !engine.is_shared(piece) &&
+           piece.made_by<Resize>()->method == Resize::nearest &&
+           piece.dim(3).lower_bound() >= fewest_channels;
+  };
+  const auto found = std::find_if(rest.begin(), rest.end(), is_large_upsample);
+  if (found == rest.end() || rest.size() < 2) return {};
+  const Value piece = *found;
+  Dim first = 0;
+  for (auto earlier = rest.begin(); earlier != found; ++earlier) first = first + earlier->dim(3);
+  const Dim end = first + piece.dim(3);
+  if (!to_ints(Dims{first, end, image.dim(3)})) return {};
+  rest.erase(found);
+
+  const auto columns = [&](Dim from, Dim to) {
+    return engine.emit(Slice{{1}, {from}, {to}, {1}}, {node.operands[1]});
+  };
+  const Value part = engine.emit(node.op, {piece, columns(first, end)});
+  const Value filter = engine.emit(Concatenate{1}, {columns(0, first), columns(end, image.dim(3))});
+  const Value others = rest.size() == 1 ? rest[0] : engine.emit(*concatenate, rest);
+  return engine.emit(Binary::add, engine.emit(node.op, {others, filter}), part);
+}
+
 Value epilogue_before_upsample(RuleEngine& engine, const Node& node) {
   const Node* resize = main_producer<Resize>(node);
   if (!resize || !is_upsample(*resize) || resize->as<Resize>()->method != Resize::nearest)
@@ -115,9 +148,8 @@ Value average_before_affine(RuleEngine& engine, const Node& node) {
 }
 
 constexpr RuleEngine::Rule rules[]{
-    add_one_to_gate,          pointwise_conv_before_upsample,
-    epilogue_before_upsample, average_before_pointwise_conv,
-    average_before_affine,
+    add_one_to_gate,          pointwise_conv_before_upsample, split_conv_of_upsampled_piece,
+    epilogue_before_upsample, average_before_pointwise_conv,  average_before_affine,
 };
 
 }  // namespace

@@ -15,6 +15,7 @@ test(
     'passes_test',
     'cleanup_passes_test.cpp',
     'pass_table.cpp',
+    'random_passes_test.cpp',
     'speed_passes_test.cpp',
     dependencies: [test_main_dep, test_support_dep],
     override_options: test_options,

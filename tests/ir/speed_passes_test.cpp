@@ -148,6 +148,12 @@ TEST_CASE("shrink-tensors does the costlier op on the smaller tensor") {
       {"exp(conv2d(resize(%x, f32[2]{2,2}, axes=[1,2], size=[2*h,2*w]), f32[5,4,1,1]{?}))",
        "resize(exp(conv2d(%x, f32[5,4,1,1]{?})), f32[2]{2,2}, axes=[1,2], size=[2*h,2*w])"},
       {"conv2d(resize(%x, f32[2]{0,0}, axes=[1,2], size=[2,2]), f32[5,4,1,1]{?})"},
+      {"%up = resize(tile(%gate, repeats=[1,1,1,8]), f32[2]{0,0}, axes=[1,2], size=[h+1,w+1])"
+       "%big = pad(%x, f32[]{0}, before=[0,1,1,0], after=[0,0,0,0])"
+       "return conv2d(concatenate(%big, %up, %big, axis=3), f32[5,40,1,1]{?})",
+       "%small = tile(%gate, repeats=[1,1,1,8]) %big = pad(%x, f32[]{0}, before=[0,1,1,0], after=[0,0,0,0])"
+       "%up = resize(conv2d(%small, f32[5,32,1,1]{?}), f32[2]{0,0}, axes=[1,2], size=[h+1,w+1])"
+       "return add(conv2d(concatenate(%big, %big, axis=3), f32[5,8,1,1]{?}), %up)"},
       {"exp(resize(%x, f32[2]{2,2}, axes=[1,2], size=[2*h,2*w], method=linear))"},
       {"pool2d(add(conv2d(%x, f32[5,4,1,1]{?}), f32[]{1}), kind=average, window=[2,2], strides=[2,2])",
        "add(conv2d(pool2d(%x, kind=average, window=[2,2], strides=[2,2]), f32[5,4,1,1]{?}), f32[]{1})"},
