@@ -8,6 +8,8 @@ namespace {
 
 // A unit of work. It stays in the first-level cache while the pieces take turns at it.
 constexpr int64_t block_bytes = 8 << 10;
+// Up to here, the result and its pieces fit in that cache together.
+constexpr int64_t cached_bytes = 20 << 10;
 // Below this, asking the host for threads costs more than it can gain.
 constexpr int64_t threaded_bytes = 128 << 10;
 // From here on, the result and its pieces overflow the last-level cache.
@@ -80,7 +82,10 @@ class Concatenation {
   }
 
   void copy_rows(char* to, int64_t first, int64_t rows) const {
-    has_long_runs() ? copy_row_by_row(to, first, rows) : copy_piece_by_piece(to, first, rows);
+    // A loop over one piece is the tighter, if it has some rows to run over and they are all
+    // cached.
+    const bool tight = !has_long_runs() || (rows > 4 && rows_ * row_bytes_ <= cached_bytes);
+    tight ? copy_piece_by_piece(to, first, rows) : copy_row_by_row(to, first, rows);
   }
 
   // The result is written in order, which suits the prefetcher.
