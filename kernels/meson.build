@@ -5,15 +5,19 @@ portable_kernels = files(
   'cumsum.cpp',
   'fft.cpp',
   'inverse.cpp',
+  'nms.cpp',
   'nonzero.cpp',
   'random.cpp',
   'scatter.cpp',
+  'segments.cpp',
   'sort.cpp',
+  'viterbi.cpp',
 )
 # Built once for each ISA level.
 vector_kernels = files(
   'concatenate.cpp',
   'rnn.cpp',
+  'roi_align.cpp',
 )
 
 eigen_dep = dependency('eigen3', include_type: 'system')

@@ -25,6 +25,16 @@ const std::vector<Family>& families() {
       {"Fourier transforms", spectral_converters()},
       {"Control flow", control_converters()},
       {"Tensor arrays", array_converters()},
+      {"Volumes", volume_converters()},
+      {"Sampling at computed positions", sampling_converters()},
+      {"Anchors", anchor_converters()},
+      {"Boxes", box_converters()},
+      {"Non-maximum suppression", suppression_converters()},
+      {"Region proposals", proposal_converters()},
+      {"Quantisation", quantization_converters()},
+      {"Ragged rows", sequence_converters()},
+      {"Ragged recurrent layers", ragged_recurrent_converters()},
+      {"Tagging", tagging_converters()},
   };
   return all;
 }

@@ -26,5 +26,15 @@ Converters indexing_converters();
 Converters spectral_converters();
 Converters control_converters();
 Converters array_converters();
+Converters volume_converters();
+Converters sampling_converters();
+Converters anchor_converters();
+Converters box_converters();
+Converters suppression_converters();
+Converters proposal_converters();
+Converters quantization_converters();
+Converters sequence_converters();
+Converters ragged_recurrent_converters();
+Converters tagging_converters();
 
 }  // namespace tirc::paddle

@@ -44,6 +44,18 @@ Window read_window(Call& op, const Dims& sizes, const Dims& extents) {
   return window;
 }
 
+Dim window_count(const Window& window, size_t axis, Dim size, Dim extent) {
+  const int64_t stride = window.strides[axis];
+  const Dim room =
+      size + window.before[axis] + window.after[axis] - window.dilations[axis] * (extent - 1) - 1;
+  return floor_div(if_negative(room, room + stride - 1, room), stride) + 1;  // As C divides.
+}
+
+Expr window_starts(Expr any, const Window& window, size_t axis, Dim count) {
+  return iota(any, count) * dim_value(any, window.strides[axis]) -
+         dim_value(any, window.before[axis]);
+}
+
 Expr transposed_size(Call& op, const Dims& sizes, const Dims& extents, const Window& window) {
   const Ints extra = op.ints("output_padding", Ints(sizes.size()));
   const Expr given = op.int_list("output_size");

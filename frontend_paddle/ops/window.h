@@ -25,6 +25,11 @@ struct Window {
 // an image of `sizes`.
 Window read_window(Call& op, const Dims& sizes, const Dims& extents);
 
+// How many places a convolution's window takes along one axis, and where each starts, as
+// i64[count].
+Dim window_count(const Window& window, size_t axis, Dim size, Dim extent);
+Expr window_starts(Expr any, const Window& window, size_t axis, Dim count);
+
 // The result's sizes for a transposed convolution, as a tensor: "output_size" if there is one, and
 // otherwise what the window and "output_padding" give.
 Expr transposed_size(Call& op, const Dims& sizes, const Dims& extents, const Window& window);

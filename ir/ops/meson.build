@@ -2,6 +2,7 @@ ir_sources += files(
   'checks.cpp',
   'control.cpp',
   'creation.cpp',
+  'detection.cpp',
   'elementwise.cpp',
   'gather.cpp',
   'loops.cpp',
@@ -15,6 +16,7 @@ ir_sources += files(
   'rnn.cpp',
   'scatter.cpp',
   'search.cpp',
+  'sequence.cpp',
   'slice.cpp',
 )
 

@@ -1,5 +1,6 @@
 #include "ir/ops/control.h"
 #include "ir/ops/creation.h"
+#include "ir/ops/detection.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/movement.h"
@@ -11,6 +12,7 @@
 #include "ir/ops/rnn.h"
 #include "ir/ops/scatter.h"
 #include "ir/ops/search.h"
+#include "ir/ops/sequence.h"
 
 namespace tirc {
 namespace {
@@ -31,6 +33,8 @@ std::vector<Op> make_all_ops() {
       Rnn{},
       ScatterNd{}, UpdateSlice{},
       ArgReduce{}, TopK{}, Nonzero{}, Unique{},
+      Nms{}, RoiAlign{},
+      Segments{}, Viterbi{},
   };
   // clang-format on
   for (int kind = 0; kind <= Unary::atanh; ++kind) {
