@@ -10,6 +10,7 @@ ir_sources += files(
   'pipeline.cpp',
   'remove_dead_code.cpp',
   'rules.cpp',
+  'shape_kernels.cpp',
   'shrink_tensors.cpp',
   'simplify.cpp',
   'support.cpp',

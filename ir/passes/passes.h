@@ -14,6 +14,7 @@ Function choose_layout(const Function& function);
 Function fold_affine(const Function& function);
 Function lower_transposed_conv(const Function& function);
 Function fold_shuffles(const Function& function);
+Function shape_kernels(const Function& function);
 Function shrink_tensors(const Function& function);
 
 }  // namespace tirc

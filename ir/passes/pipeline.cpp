@@ -8,11 +8,17 @@ namespace tirc {
 namespace {
 
 constexpr Pass all_passes[]{
-    {"choose-layout", choose_layout},       {"dynamic-to-static", dynamic_to_static},
-    {"fold-affine", fold_affine},           {"fold-constants", fold_constants},
-    {"fold-shuffles", fold_shuffles},       {"lower-transposed-conv", lower_transposed_conv},
-    {"merge-duplicates", merge_duplicates}, {"remove-dead-code", remove_dead_code},
-    {"shrink-tensors", shrink_tensors},     {"simplify", simplify},
+    {"choose-layout", choose_layout},
+    {"dynamic-to-static", dynamic_to_static},
+    {"fold-affine", fold_affine},
+    {"fold-constants", fold_constants},
+    {"fold-shuffles", fold_shuffles},
+    {"lower-transposed-conv", lower_transposed_conv},
+    {"merge-duplicates", merge_duplicates},
+    {"remove-dead-code", remove_dead_code},
+    {"shape-kernels", shape_kernels},
+    {"shrink-tensors", shrink_tensors},
+    {"simplify", simplify},
 };
 
 }  // namespace
@@ -27,6 +33,7 @@ std::span<const Pass> default_pipeline() {
       find_pass("simplify"),        // Pads and pools are now next to their convolutions.
       find_pass("fold-affine"),       find_pass("lower-transposed-conv"),
       find_pass("shrink-tensors"),    find_pass("fold-shuffles"),
+      find_pass("shape-kernels"),  // Last: the others would not see through its forms.
       find_pass("merge-duplicates"),
   };
   return pipeline;

@@ -164,6 +164,22 @@ TEST_CASE("shrink-tensors does the costlier op on the smaller tensor") {
       {"%y = multiply(%x, %gate) return reduce(%y, kind=mean, axes=[1,2]), %y"},
   });
 }
+
+TEST_CASE("shape-kernels gives lowering the forms that it runs fastest") {
+  check_passes({"shape-kernels"}, "%x: f32[n,h,w,4], %y: f32[n,m,w,5]", {
+      {"add(exp(conv2d(%x, f32[5,4,1,1]{?})), %y)",
+       "add(exp(conv2d(broadcast_to(%x, shape=[n,broadcast(h,m),w,4]), f32[5,4,1,1]{?})), %y)"},
+      {"%z = conv2d(%x, f32[5,4,1,1]{?}) return add(%z, %y), %z"},
+      {"add(conv2d(%x, f32[5,4,3,1]{?}, before=[1,0], after=[1,0]), %y)"},
+      {"add(conv2d(reduce(%x, kind=max, axes=[1]), f32[5,4,1,1]{?}), %y)"},
+      {"transpose(resize(%x, f32[2]{2,0}, axes=[1,2], size=[2*h,w+3], method=cubic, alignment=half_pixel), axes=[0,3,1,2])",
+       "%wide = resize(transpose(%x, axes=[0,3,1,2]), f32[1]{0}, axes=[3], size=[w+3], method=cubic, alignment=half_pixel)"
+       "return resize(%wide, f32[1]{2}, axes=[2], size=[2*h], method=cubic, alignment=half_pixel)"},
+      // The height stays, but is resampled all the same because the width changes.
+      {"transpose(resize(%x, f32[2]{1.1,2}, axes=[1,2], size=[h,2*w], method=linear), axes=[0,3,1,2])"},
+      {"transpose(resize(%x, f32[2]{0,0}, axes=[1,2], size=[2,2], method=linear), axes=[0,3,1,2])"},
+  });
+}
 // clang-format on
 
 TEST_CASE("lower-transposed-conv is right for every stride, window, dilation and padding") {
