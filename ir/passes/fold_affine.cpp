@@ -221,7 +221,7 @@ Value scale_into_weights_before(RuleEngine& engine, const Node& node) {
   const Node& product = *scale.x.node();
   const Weights weights(product);
   const Tensor scaled = weights.scaled(weights.output_axis, *scale.constant.constant());
-  return engine.emit(product.op, {product.operands[0], engine.constant(scaled)});
+  return engine.emit_again(product, {product.operands[0], engine.constant(scaled)});
 }
 
 bool folds_input(const Node& node) {

@@ -67,6 +67,14 @@ Value RuleEngine::emit(const Op& op, const Values& operands) {
   return improved(builder_->call(op, operands));
 }
 
+Value RuleEngine::emit_again(const Node& earlier, const Values& operands) {
+  const Origin current = builder_->origin();
+  builder_->set_origin(earlier.origin);
+  const Value result = emit(earlier.op, operands);
+  builder_->set_origin(current);
+  return result;
+}
+
 Value RuleEngine::improved(Value value) {
   for (const Rule rule : rules_) {
     if (const Value better = rule(*this, *value.node())) return better;

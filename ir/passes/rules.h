@@ -20,6 +20,8 @@ class RuleEngine {
   // Folds the op when its operands are constants, and otherwise applies the rules to it.
   Value emit(const Op& op, const Values& operands);
   Value emit(Binary::Kind kind, Value a, Value b) { return emit(Binary{kind}, {a, b}); }
+  // An earlier node's op on other operands. It keeps that node's origin, for profiles and errors.
+  Value emit_again(const Node& earlier, const Values& operands);
   Value constant(Tensor tensor) { return builder_->constant(std::move(tensor)); }
   Value scalar(DType dtype, double value) { return builder_->scalar(dtype, value); }
   // Whether the value has other users, for whom it would stay after a rewrite.
