@@ -66,7 +66,8 @@ class Compilation {
   void compile_kernel(const Launch& launch, Backend& backend) {
     Code code(task_parameters);
     Scope scope(code, target_);
-    std::visit([&](const auto& body) { emit(scope, body); }, launch.kernel.body);
+    std::visit([&](const auto& body) { emit(scope, body, {code.parameter(1), code.parameter(2)}); },
+               launch.kernel.body);
     code.finish(0);
     const std::string symbol =
         fmt::format("{}.{:016x}", launch.label.name, std::hash<std::string>{}(code.text()));

@@ -47,6 +47,7 @@ typedef struct TircLaunch {
   int64_t scratch_bytes;
   int64_t flops;  // Estimates for all units: they decide on threading and appear in profiles.
   int64_t bytes;
+  int64_t costly_start;  // 1 when each call of the task repeats work, so calls should be few.
 } TircLaunch;
 
 typedef struct TircHost TircHost;

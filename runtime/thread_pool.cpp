@@ -120,8 +120,9 @@ class ThreadPool::Team {
       void* scratch = members_[i].scratch_buffer.reserve(launch.scratch_bytes);
       if (members_[i].scratch != scratch) members_[i].scratch = scratch;
     }
-    const int64_t per_share = std::clamp<int64_t>(estimate_ns(launch) / threads / least_chunk_ns, 1,
-                                                  most_chunks_per_share);
+    const int64_t per_share =
+        std::clamp<int64_t>(estimate_ns(launch) / threads / least_chunk_ns, 1,
+                            launch.costly_start != 0 ? 1 : most_chunks_per_share);
     const auto chunks = static_cast<uint32_t>(std::min(launch.units, per_share * threads));
     job_.task = launch.task;
     job_.args = launch.args;

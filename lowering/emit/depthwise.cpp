@@ -16,59 +16,87 @@ class DepthwiseEmitter {
         code_(scope.code()),
         kernel_(kernel),
         window_(kernel.window),
-        zeros_(code_.stack(DType::f32, kernel.lanes)) {}
+        zeros_(code_.stack(DType::f32, kernel.lanes)),
+        row_words_(first_address_word + window_.size[0]),
+        rows_(code_.stack(DType::i64, kernel.strip_rows * row_words_)) {}
 
-  void emit() {
+  void emit(const Units& units) {
     zeros_.store(code_.constant(DType::f32, 0, kernel_.lanes));
-    const Val height = scope_.dim(window_.result_shape[1]);
     const Val width = scope_.dim(window_.result_shape[2]);
-    code_.loop(scope_.first_unit(), scope_.end_unit(), 1, [&](Val unit) {
-      const Scope::Level level(scope_);
-      const Val image = unsigned_quotient(unit, height);
-      scope_.bind(kernel_.position[0], image);
-      scope_.bind(kernel_.position[1], unit - image * height);
-      // Rows of the filter that meet padding are skipped.
-      const Dim top = kernel_.position[1] * window_.strides[0] - window_.before[0];
-      const int64_t dilation = window_.dilations[0];
-      first_tap_row_ = scope_.dim(max(ceil_div(-top, dilation), 0));
-      end_tap_row_ =
-          scope_.dim(min(ceil_div(window_.image_shape[1] - top, dilation), window_.size[0]));
-      top_row_ = scope_.pointer(kernel_.image.at({kernel_.position[0], top, 0, 0}));
+    code_.loop(units.first, units.end, kernel_.strip_rows, [&](Val first) {
+      const Val count = min(units.end - first, kernel_.strip_rows);
+      code_.loop(0, count, 1,
+                 [&](Val row) { describe_row(first + row, rows_ + row * row_words_); });
       const Var x(code_, 0);
       code_.loop_while([&] { return x.get() < width; },
-                       [&] { emit_widest_tile(kernel_.tile_widths, x, width); });
+                       [&] { emit_widest_tile(kernel_.tile_widths, x, width, count); });
     });
   }
 
  private:
+  // What is worked out once for each row of a strip. Rows of the filter that meet padding are
+  // skipped.
+  enum RowWord { image_word, y_word, first_tap_word, end_tap_word, first_address_word };
+
+  void describe_row(Val unit, Ptr words) {
+    const Scope::Level level(scope_);
+    const Val height = scope_.dim(window_.result_shape[1]);
+    const Val image = unsigned_quotient(unit, height);
+    const Val y = unit - image * height;
+    scope_.bind(kernel_.position[0], image);
+    scope_.bind(kernel_.position[1], y);
+    const Dim top = kernel_.position[1] * window_.strides[0] - window_.before[0];
+    const int64_t dilation = window_.dilations[0];
+    (words + image_word).store(image);
+    (words + y_word).store(y);
+    (words + first_tap_word).store(scope_.dim(max(ceil_div(-top, dilation), 0)));
+    (words + end_tap_word)
+        .store(scope_.dim(min(ceil_div(window_.image_shape[1] - top, dilation), window_.size[0])));
+    const Dim tap = Dim::index("$#tap", window_.size[0]);
+    code_.loop(0, window_.size[0], 1, [&](Val ky) {
+      const Scope::Level inner(scope_);
+      scope_.bind(tap, ky);
+      const Place row = kernel_.image.at({kernel_.position[0], top + tap * dilation, 0, 0});
+      (words + first_address_word + ky).store(scope_.pointer(row).address());
+    });
+  }
+
   // The last tile of a row moves back to end with it.
-  void emit_widest_tile(std::span<const int> widths, const Var& x, Val width) {
+  void emit_widest_tile(std::span<const int> widths, const Var& x, Val width, Val rows) {
     const auto emit_first = [&] {
-      emit_tile(min(x.get(), width - widths[0]), widths[0]);
+      const Val first = min(x.get(), width - widths[0]);
+      code_.loop(0, kernel_.strip_rows == 1 ? Val(1) : rows, 1,
+                 [&](Val row) { emit_tile(rows_ + row * row_words_, first, widths[0]); });
       x.set(x.get() + widths[0]);
     };
     if (widths.size() == 1) return emit_first();
     code_.branch((width >= widths[0]) & (width - x.get() > widths[1]), emit_first,
-                 [&] { emit_widest_tile(widths.subspan(1), x, width); });
+                 [&] { emit_widest_tile(widths.subspan(1), x, width, rows); });
   }
 
-  void emit_tile(Val x, int pixels) {
+  void emit_tile(Ptr words, Val x, int pixels) {
+    const Scope::Level level(scope_);
+    scope_.bind(kernel_.position[0], (words + image_word).load());
+    scope_.bind(kernel_.position[1], (words + y_word).load());
+    const Val first_tap = (words + first_tap_word).load();
+    const Val end_tap = (words + end_tap_word).load();
     const int lanes = kernel_.lanes;
     const int64_t channels = window_.result_shape[3].value();
     const int64_t taps = window_.size[1];
     const int64_t taps_at_once = taps <= most_taps_in_registers ? taps : 1;
     const Val left = x * window_.strides[1] - scope_.dim(window_.before[1]);
-    const Val row_step = scope_.dim(kernel_.image.strides[1] * window_.dilations[0]);
+
     code_.loop(0, channels, lanes, [&](Val nominal) {
       const Val channel = channels % lanes == 0 ? nominal : min(nominal, channels - lanes);
       const Ptr filter = scope_.pointer(kernel_.filter) + nominal * (window_.size[0] * taps);
       std::vector<Var> sums;
       for (int i = 0; i < pixels; ++i)
         sums.emplace_back(code_, code_.constant(DType::f32, 0, lanes));
-      code_.loop(first_tap_row_, end_tap_row_, 1, [&](Val ky) {
+      code_.loop(first_tap, end_tap, 1, [&](Val ky) {
+        const Ptr row = code_.pointer((words + first_address_word + ky).load(), DType::f32);
         code_.loop(0, taps, taps_at_once, [&](Val kx) {
-          add_taps(sums, filter + (ky * taps + kx) * lanes, taps_at_once,
-                   top_row_ + channel + ky * row_step, left + kx * window_.dilations[1]);
+          add_taps(sums, filter + (ky * taps + kx) * lanes, taps_at_once, row + channel,
+                   left + kx * window_.dilations[1]);
         });
       });
       finish(sums, x, channel);
@@ -129,16 +157,15 @@ class DepthwiseEmitter {
   const DepthwiseKernel& kernel_;
   const Window& window_;
   Ptr zeros_;
-  Ptr top_row_;
-  Val first_tap_row_;
-  Val end_tap_row_;
+  int64_t row_words_;
+  Ptr rows_;
 };
 
 }  // namespace
 
-void emit(Scope& scope, const DepthwiseKernel& kernel) {
+void emit(Scope& scope, const DepthwiseKernel& kernel, const Units& units) {
   scope.code().allow_contraction();
-  DepthwiseEmitter(scope, kernel).emit();
+  DepthwiseEmitter(scope, kernel).emit(units);
 }
 
 }  // namespace tirc::lowering

@@ -17,7 +17,7 @@ constexpr int64_t tensor_words = sizeof(TircAbiTensor) / word_bytes;
 constexpr int64_t largest_size = int64_t{1} << 46;
 
 // The C structs that the host takes are all words, written in their fields' order.
-static_assert(sizeof(TircLaunch) == 8 * word_bytes && sizeof(TircCall) == 6 * word_bytes);
+static_assert(sizeof(TircLaunch) == 9 * word_bytes && sizeof(TircCall) == 6 * word_bytes);
 
 std::string without_braces(std::string text) {
   std::erase_if(text, [](char letter) { return letter == '{' || letter == '}'; });
@@ -171,12 +171,13 @@ class EntryEmitter {
       addresses_[slot.buffer] = block + addresses_[slot.buffer];
   }
 
-  void launch(const Label& label, std::string_view symbol, const Vals& arguments, Dim units,
-              Dim scratch_bytes) {
+  void launch(const Label& label, std::string_view symbol, const Vals& arguments,
+              const Work& work) {
     const Val launch =
         record({code_.string_address(label.name), code_.string_address(origins_of(label)),
-                code_.function_address(symbol), record(arguments), value(units),
-                value(scratch_bytes), value(label.flops), value(label.bytes)});
+                code_.function_address(symbol), record(arguments), value(work.units),
+                value(work.scratch_bytes), value(label.flops), value(label.bytes),
+                value(work.costly_start)});
     leave_if(call_host(offsetof(TircHost, launch), {launch}).to(DType::i32) != 0);
   }
 
@@ -187,7 +188,7 @@ class EntryEmitter {
       const auto* dim = std::get_if<Dim>(&argument);
       arguments.push_back(dim != nullptr ? value(*dim) : address(std::get<BufferId>(argument)));
     }
-    launch(step.label, kernel.symbol, arguments, step.kernel.units, step.kernel.scratch_bytes);
+    launch(step.label, kernel.symbol, arguments, step.kernel.work);
   }
 
   Val record_tensors(const std::vector<ExternCall::Argument>& tensors) {
@@ -229,7 +230,7 @@ class EntryEmitter {
     launch(call.label, "tirc_" + std::string(call.op.name()),
            {code_.parameter(0), record_tensors(call.operands), std::ssize(call.operands),
             record_tensors(call.results), std::ssize(call.results), record(attrs)},
-           1, 0);
+           {1});
   }
 
   void emit(const ReadSymbol& read) {

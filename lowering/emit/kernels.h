@@ -10,10 +10,11 @@ inline constexpr int64_t most_unrolled_cost = 14;
 
 void emit(Scope& scope, const Nest& nest);
 
-void emit(Scope& scope, const LoopKernel& kernel);
-void emit(Scope& scope, const ProductKernel& kernel);
-void emit(Scope& scope, const DepthwiseKernel& kernel);
-void emit(Scope& scope, const WinogradKernel& kernel);
+void emit(Scope& scope, const LoopKernel& kernel, const Units& units);
+void emit(Scope& scope, const ProductKernel& kernel, const Units& units);
+void emit(Scope& scope, const DepthwiseKernel& kernel, const Units& units);
+void emit(Scope& scope, const ChainKernel& kernel, const Units& units);
+void emit(Scope& scope, const WinogradKernel& kernel, const Units& units);
 
 // Covers [begin, end), at least `width` long, with spans of that width. The last moves back to end
 // with the range, so that no span is partial.

@@ -92,9 +92,9 @@ void emit(Scope& scope, const Nest& nest) {
   emit_from(scope, nest, 0);
 }
 
-void emit(Scope& scope, const LoopKernel& kernel) {
+void emit(Scope& scope, const LoopKernel& kernel, const Units& units) {
   Code& code = scope.code();
-  code.loop(scope.first_unit(), scope.end_unit(), 1, [&](Val unit) {
+  code.loop(units.first, units.end, 1, [&](Val unit) {
     const Scope::Level level(scope);
     scope.bind(kernel.unit, unit);
     for (const LoopKernel::Part& part : kernel.parts) {

@@ -19,8 +19,8 @@ class ProductEmitter {
         parked_pitch_(tile_.columns() + tile_.lanes),
         parked_(code_.stack(DType::f32, tile_.rows * parked_pitch_) + tile_.lanes) {}
 
-  void emit() {
-    for_each_block(scope_, kernel_.blocking, kernel_.batch.end, kernel_.row.end,
+  void emit(const Units& units) {
+    for_each_block(scope_, kernel_.blocking, kernel_.batch.end, kernel_.row.end, units,
                    [&](const TileBlock& block) { emit_block(block); });
   }
 
@@ -159,9 +159,9 @@ class ProductEmitter {
 
 }  // namespace
 
-void emit(Scope& scope, const ProductKernel& kernel) {
+void emit(Scope& scope, const ProductKernel& kernel, const Units& units) {
   scope.code().allow_contraction();
-  ProductEmitter(scope, kernel).emit();
+  ProductEmitter(scope, kernel).emit(units);
 }
 
 }  // namespace tirc::lowering

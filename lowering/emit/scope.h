@@ -8,6 +8,12 @@
 
 namespace tirc::lowering {
 
+// A range of units of work.
+struct Units {
+  Val first;
+  Val end;
+};
+
 // What the entry function passes to a kernel: a size, or a buffer's address.
 using Argument = std::variant<Dim, BufferId>;
 
@@ -32,8 +38,6 @@ class Scope {
   Code& code() const { return code_; }
   const Target& target() const { return target_; }
   const std::vector<Argument>& arguments() const { return arguments_; }
-  Val first_unit() const { return code_.parameter(1); }
-  Val end_unit() const { return code_.parameter(2); }
 
   void bind(Dim symbol, Val value);
   void bind_lanes(Dim symbol, Val first, int lanes);  // Each lane has the next value.

@@ -114,14 +114,14 @@ Vals multiply_tile(Code& code, const RegisterTile& tile, const TileOperands& ope
 }
 
 void for_each_block(Scope& scope, const Blocking& blocking, Dim batches, Dim rows,
-                    const std::function<void(const TileBlock&)>& body) {
+                    const Units& units, const std::function<void(const TileBlock&)>& body) {
   Code& code = scope.code();
   const Val tiles = scope.dim(ceil_div(rows, blocking.tile().rows));
   const Val by_panels = scope.dim(blocking.split_panels) != 0;
-  const Val first_panel = select(by_panels, scope.first_unit(), 0);
-  const Val end_panel = select(by_panels, scope.end_unit(), scope.dim(blocking.panels.count()));
-  const Val end = select(by_panels, scope.dim(batches) * tiles, scope.end_unit());
-  const Var next(code, select(by_panels, 0, scope.first_unit()));
+  const Val first_panel = select(by_panels, units.first, 0);
+  const Val end_panel = select(by_panels, units.end, scope.dim(blocking.panels.count()));
+  const Val end = select(by_panels, scope.dim(batches) * tiles, units.end);
+  const Var next(code, select(by_panels, 0, units.first));
   code.loop_while([&] { return next.get() < end; },
                   [&] {
                     const Val unit = next.get();

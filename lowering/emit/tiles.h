@@ -46,7 +46,7 @@ struct TileBlock {
 };
 
 void for_each_block(Scope& scope, const Blocking& blocking, Dim batches, Dim rows,
-                    const std::function<void(const TileBlock&)>& body);
+                    const Units& units, const std::function<void(const TileBlock&)>& body);
 
 // Emits `body` for each shape that the panel may have. `last` is set for a trimmed last panel.
 void switch_on_panel(Code& code, const Panels& panels, Val panel,

@@ -66,9 +66,9 @@ class WinogradEmitter {
         half_done_(code_.stack(DType::f32, kernel.points() * tile_.lanes)),
         corners_(code_.stack(DType::i64, 3 * kernel.blocking.block_rows())) {}
 
-  void emit() {
+  void emit(const Units& units) {
     const Dim patches = product(kernel_.patch_counts());
-    for_each_block(scope_, kernel_.blocking, 1, patches, [&](const TileBlock& block) {
+    for_each_block(scope_, kernel_.blocking, 1, patches, units, [&](const TileBlock& block) {
       const Val first = block.first_tile * tile_.rows;
       const Val count = min(block.end_tile * tile_.rows, scope_.dim(patches)) - first;
       code_.loop(0, count, 1, [&](Val row) { read_patch(first + row, row); });
@@ -215,9 +215,9 @@ class WinogradEmitter {
 
 }  // namespace
 
-void emit(Scope& scope, const WinogradKernel& kernel) {
+void emit(Scope& scope, const WinogradKernel& kernel, const Units& units) {
   scope.code().allow_contraction();
-  WinogradEmitter(scope, kernel).emit();
+  WinogradEmitter(scope, kernel).emit(units);
 }
 
 }  // namespace tirc::lowering

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "lowering/plan/arena.h"
-#include "lowering/plan/planner.h"
+#include "lowering/plan/product.h"
 
 namespace tirc::lowering {
 namespace {
@@ -52,6 +52,12 @@ Steps Planner::plan_block(const std::function<void()>& plan_steps) {
 void Planner::plan_nodes(const Block& block, std::span<const Value> results,
                          const std::vector<View>& views) {
   for (size_t i = 0; i < results.size(); ++i) destinations_.emplace(results[i], views[i]);
+  const auto by_rows = [&](const Node& convolution) { return runs_by_rows(*this, convolution); };
+  for (const Chain& chain : find_chains(block, groups_, estimate_, by_rows)) {
+    for (const Link& link : std::span(chain).first(chain.size() - 1))
+      streamed_.insert({link.root, link.read});
+    chains_[chain.back().root] = chain;
+  }
   for (const Node* node : block.nodes) plan_node(*node);
   for (size_t i = 0; i < results.size(); ++i) compute(results[i], views[i]);
 }

@@ -13,6 +13,8 @@ namespace {
 // From this width on, one row of the result repays the pass over the weights.
 constexpr int64_t wide_row = 48;
 constexpr int64_t wide_row_for_few_channels = 12;
+constexpr int64_t wide_row_for_few_weights = 16;
+constexpr int64_t few_weights = 32 << 10;
 
 class Convolution {
  public:
@@ -25,13 +27,10 @@ class Convolution {
         outs_(product.right.dim(0).value() / groups_),
         taps_(window_.size[0] * window_.size[1]) {}
 
-  void plan() {
+  ProductKernel plan(bool must_go_by_rows) {
     const Dims& shape = product_.shape;
-    const bool few_channels = ins_ < lanes_of(product_.planner.target());
-    const bool by_rows =
-        taps_ > 1 && groups_ == 1 && window_.dilations[1] * window_.size[1] < 256 &&
-        product_.estimate(shape[2]) >= (few_channels ? wide_row_for_few_channels : wide_row);
     const Dims pixels{shape[0], shape[1], shape[2]};
+    const bool by_rows = must_go_by_rows || prefers_rows(pixels);
     kernel_.batch = draft_.new_loop(by_rows ? shape[0] * shape[1] : groups_);
     kernel_.first_row = draft_.new_symbol();
     kernel_.end_row = draft_.new_symbol();
@@ -42,31 +41,57 @@ class Convolution {
         product_.blocking(kernel_.batch.end, kernel_.row.end, taps_ * ins_, outs_, true,
                           most_tile_rows(image != nullptr && taps_ == 1 ? image->strides[2] : 1));
 
+    if (must_go_by_rows) kernel_.blocking.split_panels = 0;
+
     const Dim group = groups_ == 1 ? 0 : kernel_.batch.symbol;
     const Tensor packed = packed_filter();
     kernel_.right = {product_.add_weight(packed).buffer, group * packed.shape()[1]};
-    Dims position = unravel(kernel_.row.symbol, pixels);
-    if (by_rows) {
-      position = unravel(kernel_.batch.symbol, std::span(pixels).first(2));
-      read_band(position[0], position[1], few_channels && image_is_planar());
-      position.push_back(kernel_.row.symbol);
-    } else if (is_pointwise(product_.anchor) && groups_ == 1) {
+    const auto pixel_of = [&](Dim row) {
+      if (!by_rows) return unravel(row, pixels);
+      Dims pixel = unravel(kernel_.batch.symbol, std::span(pixels).first(2));
+      pixel.push_back(row);
+      return pixel;
+    };
+    Dims position = pixel_of(kernel_.row.symbol);
+    if (is_pointwise(product_.anchor) && groups_ == 1) {
       kernel_.depth = {draft_.new_loop(ins_)};
-      product_.read_rows(kernel_, [&](Dim row) {
-        const Dims pixel = unravel(row, pixels);
-        return Dims{pixel[0], source(0, pixel[1], 0), source(1, pixel[2], 0)};
-      });
+      product_.read_rows(kernel_, [&](Dim row) { return source_pixel(pixel_of(row)); });
+    } else if (by_rows) {
+      read_band(position[0], position[1], has_few_channels() && image_is_planar());
     } else {
       read_patches(pixels, group);
     }
     position.push_back(group * outs_ + kernel_.column.symbol);
     kernel_.store = product_.epilogue(position, {kernel_.row.symbol, kernel_.column.symbol});
-    product_.launch(std::move(kernel_),
-                    fmt::format("conv2d_{}x{}_{}to{}", window_.size[0], window_.size[1],
-                                ins_ * groups_, outs_ * groups_));
+    product_.name = fmt::format("conv2d_{}x{}_{}to{}", window_.size[0], window_.size[1],
+                                ins_ * groups_, outs_ * groups_);
+    return std::move(kernel_);
   }
 
  private:
+  bool has_few_channels() const { return ins_ < lanes_of(product_.planner.target()); }
+
+  // Whether to take the result row by row, rather than all its pixels as one list.
+  bool prefers_rows(const Dims& pixels) const {
+    const int64_t width = product_.estimate(pixels[2]);
+    if (groups_ != 1) return false;
+    if (!is_pointwise(product_.anchor))
+      return width >= (has_few_channels() ? wide_row_for_few_channels : wide_row);
+    // In one list, an operand that is not dense would cost divisions for each pixel.
+    const Dim number = Dim::index("$#pixel", product(pixels));
+    Dims position = unravel(number, pixels);
+    const View* image = product_.planner.memory().find(product_.left);
+    const bool linear =
+        image == nullptr || stride_of(image->at(source_pixel(position)).offset, number);
+    position.emplace_back(0);
+    return width >= wide_row_for_few_weights && ins_ * outs_ <= few_weights &&
+           !(linear && product_.epilogue_is_linear(position, number));
+  }
+
+  Dims source_pixel(const Dims& pixel) const {
+    return {pixel[0], source(0, pixel[1], 0), source(1, pixel[2], 0)};
+  }
+
   Dim source(int axis, Dim position, Dim tap) const {
     return position * window_.strides[axis] + tap * window_.dilations[axis] - window_.before[axis];
   }
@@ -173,6 +198,8 @@ class Convolution {
 
 }  // namespace
 
-void plan_convolution(ProductDraft& product) { Convolution(product).plan(); }
+ProductKernel plan_convolution(ProductDraft& product, bool by_rows) {
+  return Convolution(product).plan(by_rows);
+}
 
 }  // namespace tirc::lowering

@@ -8,6 +8,9 @@
 namespace tirc::lowering {
 namespace {
 
+constexpr int64_t strip_rows = 16;
+constexpr int64_t least_strip_pixel_bytes = 512;
+
 // A tile's pixels, one row of the filter and an input share the registers.
 std::vector<int> tile_widths(const Target& target, const Window& window) {
   const auto taps = static_cast<int>(std::min<int64_t>(window.size[1], 7));
@@ -20,7 +23,7 @@ std::vector<int> tile_widths(const Target& target, const Window& window) {
 
 }  // namespace
 
-void plan_depthwise(ProductDraft& product) {
+DepthwiseKernel plan_depthwise(ProductDraft& product) {
   Planner& planner = product.planner;
   Draft& draft = product.draft;
   const View* image = planner.memory().find(product.left);
@@ -38,8 +41,11 @@ void plan_depthwise(ProductDraft& product) {
   kernel.tile_widths = tile_widths(planner.target(), kernel.window);
   for (const Dim& extent : product.shape) kernel.position.push_back(draft.new_index(extent));
   kernel.store = product.epilogue(kernel.position, kernel.position);
-  std::string name = fmt::format("depthwise_{}x{}_{}", size[0], size[1], channels);
-  product.launch({std::move(kernel), product.shape[0] * product.shape[1]}, std::move(name), taps);
+  product.name = fmt::format("depthwise_{}x{}_{}", size[0], size[1], channels);
+  // Long rows would push each other out of the cache before the next window reads them again.
+  const int64_t pixel_bytes = channels * size_bytes(DType::f32);
+  if (pixel_bytes >= least_strip_pixel_bytes) kernel.strip_rows = strip_rows;
+  return kernel;
 }
 
 }  // namespace tirc::lowering

@@ -79,6 +79,11 @@ void Draft::override(Value value, Source source) {
   known_.clear();
 }
 
+void Draft::forget_overrides() {
+  overrides_.clear();
+  known_.clear();
+}
+
 void Draft::for_each_box(Value root, const std::function<void(const Dims&, const Dims&)>& visit) {
   const Node* assembly = groups_.assembly(root);
   if (assembly == nullptr || memory_.find(root) != nullptr) {
@@ -103,6 +108,7 @@ const View* Draft::read(Value value) {
 }
 
 void Draft::note_read(BufferId buffer, Dim bytes) {
+  if (buffer == scratch_buffer) return;
   label_.reads.push_back(buffer);
   label_.bytes = label_.bytes + bytes;
 }

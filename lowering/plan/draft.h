@@ -21,6 +21,7 @@ class Draft {
   Expr broadcast_element(Value value, const Dims& index, const Dims& shape);
   // From now on, the elements of `value` come from `source`.
   void override(Value value, Source source);
+  void forget_overrides();
   // Calls `visit` for each box of `root` that has a formula of its own: one for each piece of its
   // group's assembly, or else once.
   void for_each_box(Value root,

@@ -95,6 +95,11 @@ Groups::Groups(const Function& function) : facts_(function.value_count) {
   analyse(function.body);
 }
 
+Value Groups::root_of_anchor(const Node& anchor) const {
+  const Value root = facts_[anchor.result().id()].root;
+  return this->anchor(root) == &anchor ? root : anchor.result();
+}
+
 void Groups::number_stages(const Block& block) {
   const int block_id = static_cast<int>(block_of_stage_.size());
   const auto new_stage = [&] {
@@ -159,18 +164,21 @@ Groups::Use Groups::use_of(const Node& node, size_t operand) {
 void Groups::note_use(Value value, const Node* user, Use use) {
   Facts& own = facts(value);
   Value root;
-  if (use != Use::stored) {
+  const Node* sole = own.use == Use::none ? user : nullptr;
+  if (user != nullptr && !user->results.empty()) {
     const Facts& users = facts(user->result());
     root = users.root;
     own.depth = std::max(own.depth, users.depth + 1);
     // A region may run many times, and what it computes is gone afterwards.
-    if (own.stage >= 0 && block_of_stage_[own.stage] != block_of_stage_[users.stage])
+    if (own.stage >= 0 && block_of_stage_[own.stage] != block_of_stage_[users.stage]) {
       use = Use::stored;
+      sole = nullptr;
+    }
   }
   const bool first = own.use == Use::none;
   const bool shares_group = use == Use::same_index && own.use == use && own.root == root;
   own.use = first || shares_group ? use : std::max({own.use, use, Use::repeated});
-  own.user = first ? user : nullptr;
+  own.user = sole;
   own.root = root;
 }
 

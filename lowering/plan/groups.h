@@ -31,6 +31,10 @@ class Groups {
   // The user inside whose result this value had best be written.
   const Node* host(Value value) const { return facts_[value.id()].host; }
 
+  // Null when there are several, or the value is its block's result.
+  const Node* sole_user(Value value) const { return facts_[value.id()].user; }
+  Value root_of_anchor(const Node& anchor) const;
+
  private:
   // By rising demand.
   enum class Use { none, same_index, once, repeated, stored };

@@ -73,6 +73,7 @@ struct DepthwiseKernel {
   View image;
   Place filter;  // Panels of one vector.
   int lanes = 1;
+  int64_t strip_rows = 1;        // Rows that a tile runs down before the next tile starts.
   std::vector<int> tile_widths;  // Falling; the last fits every width.
   Dims position;                 // The symbols that `store` uses.
   Store store;
@@ -102,10 +103,29 @@ struct WinogradKernel {
   int64_t product_plane_floats() const;
 };
 
-struct Kernel {
-  std::variant<LoopKernel, ProductKernel, DepthwiseKernel, WinogradKernel> body;
+// Convolutions that feed each other through rings of rows in the scratch. A unit of work is a row
+// of the last one's result.
+struct ChainKernel {
+  struct Link {
+    std::variant<ProductKernel, DepthwiseKernel> body;
+    Window window;
+    Dim row_units;  // The body's units for each row of its result.
+  };
+  std::vector<Link> links;
+  Dim rings;  // A symbol for `rings_offset`, which lies past the links' own use of the scratch.
+  Dim rings_offset;
+};
+
+// As in TircLaunch.
+struct Work {
   Dim units;
   Dim scratch_bytes;
+  Dim costly_start;
+};
+
+struct Kernel {
+  std::variant<LoopKernel, ProductKernel, DepthwiseKernel, WinogradKernel, ChainKernel> body;
+  Work work;
 };
 
 }  // namespace tirc::lowering

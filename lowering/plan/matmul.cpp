@@ -58,7 +58,7 @@ Place right_panels(ProductDraft& product, const Panels& panels, const Dims& inde
 
 }  // namespace
 
-void plan_matmul(ProductDraft& product) {
+ProductKernel plan_matmul(ProductDraft& product) {
   Draft& draft = product.draft;
   const Dims& shape = product.shape;
   const Value right = product.right;
@@ -92,8 +92,8 @@ void plan_matmul(ProductDraft& product) {
   kernel.store = product.epilogue(joined(position(kernel.row.symbol), {kernel.column.symbol}),
                                   {kernel.row.symbol, kernel.column.symbol});
   const auto text = [](Dim size) { return size.is_constant() ? to_string(size) : "n"; };
-  std::string name = fmt::format("matmul_{}to{}", text(depth), text(kernel.column.end));
-  product.launch(std::move(kernel), std::move(name));
+  product.name = fmt::format("matmul_{}to{}", text(depth), text(kernel.column.end));
+  return kernel;
 }
 
 }  // namespace tirc::lowering

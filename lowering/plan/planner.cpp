@@ -70,7 +70,9 @@ void Planner::plan_node(const Node& node) {
   if (node.op.info().fusion == Fusion::control) return plan_control(node);
   if (node.dynamic) read_attributes(node);
   add_checks(node);
-  if (node.results.size() == 1 && node.result().constant() != nullptr) return;
+  if (node.results.size() == 1 &&
+      (node.result().constant() != nullptr || streamed_.contains(node.result())))
+    return;
   const std::optional<Pieces> pieces = pieces_of(node);
   if (node.op.info().fusion == Fusion::external && !pieces) return call_extern(node);
 
@@ -154,10 +156,12 @@ View Planner::dense(Value value) {
 void Planner::compute(Value value, const View& view) {
   const View* known = memory_.find(value);
   if (known != nullptr && known->same_elements(view, value.shape())) return;
+  if (const auto chain = chains_.find(value); known == nullptr && chain != chains_.end())
+    return plan_chain(*this, chain->second, view);
   const Node* anchor = known == nullptr ? groups_.anchor(value) : nullptr;
   if (anchor != nullptr && anchor->op.info().fusion == Fusion::product &&
       product_method(*anchor) != ProductMethod::loops)
-    return plan_product(*this, *anchor, value, view);
+    return plan_product(*this, value, view);
 
   Draft draft = new_draft();
   if (known != nullptr && value.node() != nullptr && only_rearranges(value.node()))

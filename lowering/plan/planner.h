@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lowering/plan/chains.h"
 #include "lowering/plan/draft.h"
 #include "lowering/plan/estimate.h"
 #include "lowering/plan/inlining.h"
@@ -18,6 +19,7 @@ class Planner {
 
   const Target& target() const { return target_; }
   const Estimator& estimator() const { return estimate_; }
+  const Groups& groups() const { return groups_; }
   Memory& memory() { return memory_; }
   Draft new_draft() { return {memory_, groups_}; }
 
@@ -61,7 +63,9 @@ class Planner {
   Estimator estimate_;
   Memory memory_;
   std::unordered_map<Value, View> destinations_;
-  Steps steps_;  // Of the block being planned.
+  std::unordered_map<Value, Chain> chains_;  // By their last root.
+  std::unordered_set<Value> streamed_;       // The values inside them.
+  Steps steps_;                              // Of the block being planned.
   size_t stage_ = 0;
   int condition_count_ = 0;
 };

@@ -1,32 +1,104 @@
 #include "lowering/plan/product.h"
 
+#include <algorithm>
+
 #include "ir/ops/product.h"
 #include "lowering/plan/nests.h"
 
 namespace tirc::lowering {
 
-void plan_product(Planner& planner, const Node& anchor, Value root, const View& view) {
-  if (root.type().element_count() == 0) return;
-  ProductDraft product(planner, anchor, root, view);
-  if (anchor.op.as<Matmul>() != nullptr) {
-    plan_matmul(product);
-  } else if (product_method(anchor) == ProductMethod::depthwise) {
-    plan_depthwise(product);
-  } else if (!plan_winograd(product)) {
-    plan_convolution(product);
-  }
+namespace {
+
+// Keeps a ring's rows out of each other's cache sets.
+constexpr int64_t ring_gap_floats = 80;
+
+Kernel with_work(ProductKernel body) {
+  const Work work{body.blocking.units(body.batch.end, body.row.end), 0,
+                  body.staging.empty() ? 0 : body.blocking.split_panels};
+  return {std::move(body), work};
 }
 
-ProductDraft::ProductDraft(Planner& planner, const Node& anchor, Value root, View view)
+Kernel plan_kernel(ProductDraft& product) {
+  if (product.anchor.op.as<Matmul>() != nullptr) return with_work(plan_matmul(product));
+  if (product_method(product.anchor) == ProductMethod::depthwise)
+    return {plan_depthwise(product), {product.shape[0] * product.shape[1]}};
+  const std::optional<WinogradKernel> sizes = choose_winograd(product.planner, product.anchor);
+  if (!sizes) return with_work(plan_convolution(product, false));
+  const Dim units = sizes->blocking.units(1, tirc::product(sizes->patch_counts()));
+  return {plan_winograd(product, *sizes), {units, 0, sizes->blocking.split_panels}};
+}
+
+ChainKernel::Link plan_link(ProductDraft& product) {
+  const Window window = window_of(product.anchor);
+  if (product_method(product.anchor) == ProductMethod::depthwise) {
+    DepthwiseKernel body = plan_depthwise(product);
+    body.strip_rows = 1;
+    return {std::move(body), window, 1};
+  }
+  ProductKernel body = plan_convolution(product, true);
+  const Dim tiles = body.blocking.units(1, body.row.end);
+  return {std::move(body), window, tiles};
+}
+
+}  // namespace
+
+void plan_product(Planner& planner, Value root, const View& view) {
+  if (root.type().element_count() == 0) return;
+  Draft draft = planner.new_draft();
+  ProductDraft product(planner, draft, root, view);
+  Kernel kernel = plan_kernel(product);
+  kernel.work.scratch_bytes = draft.scratch_bytes();
+  planner.launch(draft, std::move(kernel), product.name, view, root.type());
+}
+
+void plan_chain(Planner& planner, const Chain& chain, const View& view) {
+  Draft draft = planner.new_draft();
+  ChainKernel kernel{.rings = draft.new_symbol()};
+  std::string name;
+  Dim ring_floats = 0;
+  for (size_t i = 0; i < chain.size(); ++i) {
+    const auto& [root, read] = chain[i];
+    const bool last = i + 1 == chain.size();
+    const int64_t rows = last ? 0 : rows_spanned(*planner.groups().anchor(chain[i + 1].root));
+    const Dim pitch = ceil_div(root.dim(2) * root.dim(3), 16) * 16 + ring_gap_floats;
+    const auto ring = [&](Value image) {
+      return View{scratch_buffer, kernel.rings + ring_floats, {0, pitch, image.dim(3), 1}, rows};
+    };
+    ProductDraft product(planner, draft, root, last ? view : ring(root));
+    kernel.links.push_back(plan_link(product));
+    name += (name.empty() ? "" : "+") + product.name;
+    draft.forget_overrides();
+    if (!last) planner.memory().set(read, ring(read));
+    ring_floats = ring_floats + rows * pitch;
+  }
+  const int64_t float_bytes = size_bytes(DType::f32);
+  kernel.rings_offset = ceil_div(draft.scratch_bytes(), 16 * float_bytes) * 16;
+  const Value result = chain.back().root;
+  const Work work{result.dim(0) * result.dim(1), (kernel.rings_offset + ring_floats) * float_bytes,
+                  1};
+  planner.launch(draft, {std::move(kernel), work}, std::move(name), view, result.type());
+}
+
+bool runs_by_rows(const Planner& planner, const Node& convolution) {
+  const ProductMethod method = product_method(convolution);
+  if (method != ProductMethod::matrix) return method == ProductMethod::depthwise;
+  return convolution.op.as<Conv2d>()->groups == 1 && !choose_winograd(planner, convolution);
+}
+
+ProductDraft::ProductDraft(Planner& planner, Draft& draft, Value root, View view)
     : planner(planner),
-      anchor(anchor),
+      anchor(*planner.groups().anchor(root)),
       left(anchor.operands[0]),
       right(anchor.operands[1]),
       shape(anchor.result().shape()),
-      draft(planner.new_draft()),
+      draft(draft),
       root_(root),
       view_(std::move(view)) {
   draft.note_node(anchor);
+  const Dim depth = anchor.op.as<Matmul>() != nullptr
+                        ? right.dim(-2)
+                        : product(std::span(right.shape()).subspan(1));
+  draft.label().flops = draft.label().flops + 2 * product(shape) * depth;
 }
 
 Blocking ProductDraft::blocking(Dim batches, Dim rows, Dim depth, Dim columns, bool trimmed,
@@ -86,17 +158,14 @@ Store ProductDraft::epilogue(const Dims& position, const Dims& symbols) {
   return {view_.at(position), draft.element(root_, position)};
 }
 
-void ProductDraft::launch(Kernel kernel, std::string name, Dim depth) {
-  draft.label().flops = 2 * product(shape) * depth;
-  kernel.scratch_bytes = draft.scratch_bytes();
-  planner.launch(draft, std::move(kernel), std::move(name), view_, root_.type());
-}
-
-void ProductDraft::launch(ProductKernel kernel, std::string name) {
-  Dim depth = 1;
-  for (const Loop& loop : kernel.depth) depth = depth * loop.end;
-  const Dim units = kernel.blocking.units(kernel.batch.end, kernel.row.end);
-  launch(Kernel{std::move(kernel), units}, std::move(name), depth);
+bool ProductDraft::epilogue_is_linear(const Dims& position, Dim symbol) const {
+  Draft probe = planner.new_draft();
+  probe.override(anchor.result(), [](const Dims&) { return expr::accumulator({}); });
+  const Expr element = probe.element(root_, position);
+  const std::vector<const ExprNode*> nodes = nodes_in(element);
+  return std::all_of(nodes.begin(), nodes.end(), [&](const ExprNode* node) {
+    return node->kind != ExprNode::load || stride_of(node->dims[0], symbol);
+  });
 }
 
 Dim staged_row_floats(Dim floats) {

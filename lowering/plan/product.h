@@ -5,20 +5,25 @@
 
 namespace tirc::lowering {
 
-// Appends the steps that compute `anchor` and the rest of `root`'s group into `view`.
-void plan_product(Planner& planner, const Node& anchor, Value root, const View& view);
+// Each appends the steps that compute a product, with the rest of its group, into `view`.
+void plan_product(Planner& planner, Value root, const View& view);
+void plan_chain(Planner& planner, const Chain& chain, const View& view);
+
+// Whether a convolution's best kernel can make one row of the result at a time.
+bool runs_by_rows(const Planner& planner, const Node& convolution);
 
 // What the planners of each kind of product share.
 class ProductDraft {
  public:
-  ProductDraft(Planner& planner, const Node& anchor, Value root, View view);
+  ProductDraft(Planner& planner, Draft& draft, Value root, View view);
 
   Planner& planner;
   const Node& anchor;
   Value left;
   Value right;
   Dims shape;  // The result's.
-  Draft draft;
+  Draft& draft;
+  std::string name;
 
   int64_t estimate(Dim dim) const { return planner.estimator()(dim); }
   Blocking blocking(Dim batches, Dim rows, Dim depth, Dim columns, bool trimmed,
@@ -32,8 +37,8 @@ class ProductDraft {
   void read_rows(ProductKernel& kernel, const std::function<Dims(Dim row)>& position);
   // The epilogue, for the product at `position` that the kernel's `symbols` select.
   Store epilogue(const Dims& position, const Dims& symbols);
-  void launch(Kernel kernel, std::string name, Dim depth);
-  void launch(ProductKernel kernel, std::string name);
+  // Whether the epilogue's addresses advance evenly with `symbol`.
+  bool epilogue_is_linear(const Dims& position, Dim symbol) const;
 
  private:
   Value root_;
@@ -46,10 +51,12 @@ Dim staged_row_floats(Dim floats);
 int most_tile_rows(Dim row_stride);
 
 Window window_of(const Node& convolution);
-void plan_matmul(ProductDraft& product);
-void plan_convolution(ProductDraft& product);
-void plan_depthwise(ProductDraft& product);
-// Returns false, having done nothing, where the direct way is the faster.
-bool plan_winograd(ProductDraft& product);
+ProductKernel plan_matmul(ProductDraft& product);
+// With `by_rows`, each row of the result is a batch, and the units of work are row tiles.
+ProductKernel plan_convolution(ProductDraft& product, bool by_rows);
+DepthwiseKernel plan_depthwise(ProductDraft& product);
+// The kernel's sizes, where it beats the direct way.
+std::optional<WinogradKernel> choose_winograd(const Planner& planner, const Node& convolution);
+WinogradKernel plan_winograd(ProductDraft& product, WinogradKernel kernel);
 
 }  // namespace tirc::lowering

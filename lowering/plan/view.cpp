@@ -44,8 +44,10 @@ View View::dense(BufferId buffer, const Dims& shape) {
 
 Place View::at(const Dims& index) const {
   Dim position = offset;
-  for (size_t axis = 0; axis < index.size(); ++axis)
-    position = position + index[axis] * strides[axis];
+  for (size_t axis = 0; axis < index.size(); ++axis) {
+    const bool wraps = axis == 1 && ring_rows != 0;
+    position = position + (wraps ? floor_mod(index[axis], ring_rows) : index[axis]) * strides[axis];
+  }
   return {buffer, position};
 }
 

@@ -11,6 +11,7 @@ struct View {
   BufferId buffer = scratch_buffer;
   Dim offset;
   Dims strides;
+  int64_t ring_rows = 0;  // When set, axis 1 wraps around after so many.
 
   static View dense(BufferId buffer, const Dims& shape);
 

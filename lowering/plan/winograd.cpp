@@ -27,18 +27,18 @@ double cycles_with_weights(double arithmetic, int64_t weights) {
   return std::max(arithmetic, fetch) + 0.3 * std::min(arithmetic, fetch);
 }
 
-double direct_cycles(const ProductDraft& product, int64_t ins, int64_t outs) {
-  const ProductSize size{product.estimate(tirc::product(std::span(product.shape).first(3))),
+double direct_cycles(const Planner& planner, const Window& window, int64_t ins, int64_t outs) {
+  const ProductSize size{planner.estimator()(product(std::span(window.result_shape).first(3))),
                          9 * ins, outs};
-  const RegisterTile tile = choose_tile(product.planner.target(), size, most_tile_rows(1));
+  const RegisterTile tile = choose_tile(planner.target(), size, most_tile_rows(1));
   return cycles_with_weights(cycles_of(tile, size), 9 * ins * outs);
 }
 
 // Fills in the blocking, and returns the cycles that the kernel should take.
-double choose_blocks(const ProductDraft& product, WinogradKernel& kernel, int64_t outs) {
+double choose_blocks(const Planner& planner, WinogradKernel& kernel, int64_t outs) {
   const Dim patches = tirc::product(kernel.patch_counts());
-  const ProductSize size{product.estimate(patches), kernel.ins, outs};
-  const RegisterTile tile = choose_tile(product.planner.target(), size, most_tile_rows(1));
+  const ProductSize size{planner.estimator()(patches), kernel.ins, outs};
+  const RegisterTile tile = choose_tile(planner.target(), size, most_tile_rows(1));
   const int64_t points = kernel.points();
   const int64_t weights = points * kernel.ins * outs;
   const int64_t tile_bytes = points * tile.rows * (kernel.ins + tile.columns()) * float_bytes;
@@ -126,28 +126,29 @@ int64_t WinogradKernel::product_plane_floats() const {
   return spread(blocking.block_rows() * blocking.tile().columns());
 }
 
-bool plan_winograd(ProductDraft& product) {
-  const Window window = window_of(product.anchor);
-  const int64_t ins = product.right.dim(1).value();
-  const int64_t outs = product.right.dim(0).value();
+std::optional<WinogradKernel> choose_winograd(const Planner& planner, const Node& convolution) {
+  const Window window = window_of(convolution);
+  const int64_t ins = convolution.operands[1].dim(1).value();
+  const int64_t outs = convolution.operands[1].dim(0).value();
   if (window.size != Ints{3, 3} || window.strides != Ints{1, 1} || window.dilations != Ints{1, 1} ||
-      product.anchor.op.as<Conv2d>()->groups != 1 ||
-      std::min(ins, outs) < std::max(lanes_of(product.planner.target()), 16))
-    return false;
+      convolution.op.as<Conv2d>()->groups != 1 ||
+      std::min(ins, outs) < std::max(lanes_of(planner.target()), 16))
+    return std::nullopt;
 
   std::optional<WinogradKernel> best;
-  double best_cycles = 0.9 * direct_cycles(product, ins, outs);
+  double best_cycles = 0.9 * direct_cycles(planner, window, ins, outs);
   for (const int64_t m : {2, 4}) {
     WinogradKernel kernel{window, m, ins};
-    if (const double cycles = choose_blocks(product, kernel, outs); cycles < best_cycles) {
+    if (const double cycles = choose_blocks(planner, kernel, outs); cycles < best_cycles) {
       best = kernel;
       best_cycles = cycles;
     }
   }
-  if (!best) return false;
+  return best;
+}
 
-  WinogradKernel& kernel = *best;
-  const int64_t depth = kernel.points() * ins;
+WinogradKernel plan_winograd(ProductDraft& product, WinogradKernel kernel) {
+  const int64_t depth = kernel.points() * kernel.ins;
   const Tensor filter = transformed_filter(*product.right.constant(), kernel);
   kernel.filter = product.add_weight(
       pack({filter.data<float>(), multiples(depth, 1), depth}, kernel.blocking.panels));
@@ -158,10 +159,9 @@ bool plan_winograd(ProductDraft& product) {
   product.draft.need_scratch(
       float_bytes * (kernel.patch_floats() + kernel.points() * (kernel.input_plane_floats() +
                                                                 kernel.product_plane_floats())));
-  const Dim units = kernel.blocking.units(1, tirc::product(kernel.patch_counts()));
-  std::string name = fmt::format("conv2d_3x3_{}to{}_winograd{}", ins, outs, kernel.m);
-  product.launch({std::move(kernel), units}, std::move(name), 9 * ins);
-  return true;
+  product.name = fmt::format("conv2d_3x3_{}to{}_winograd{}", kernel.ins,
+                             product.right.dim(0).value(), kernel.m);
+  return kernel;
 }
 
 }  // namespace tirc::lowering

@@ -1,0 +1,24 @@
+// Runs of convolutions that one kernel computes row by row, so that the images between them never
+// leave the cache: each is only a ring of the few rows that the next window needs.
+#pragma once
+
+#include "lowering/plan/estimate.h"
+#include "lowering/plan/groups.h"
+
+namespace tirc::lowering {
+
+struct Link {
+  Value root;  // Of a convolution's group.
+  Value read;  // What the next link reads: the root, or a reshape of each of its rows.
+};
+
+using Chain = std::vector<Link>;
+
+// The chains of two or more links that pay, among one block's own nodes.
+std::vector<Chain> find_chains(const Block& block, const Groups& groups, const Estimator& estimate,
+                               const std::function<bool(const Node&)>& runs_by_rows);
+
+// The rows of its image that one row of a convolution's result spans.
+int64_t rows_spanned(const Node& convolution);
+
+}  // namespace tirc::lowering
