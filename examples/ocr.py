@@ -78,7 +78,7 @@ def regions(mask: Array) -> Iterator[Array]:
 def box_around(points: Array) -> Array:
     """The smallest rectangle, tilted by up to 45 degrees, grown to undo the detector's shrinking."""
     angles = np.radians(sorted(range(-45, 46), key=abs))
-    axes = np.moveaxis([[np.cos(angles), np.sin(angles)], [-np.sin(angles), np.cos(angles)]], -1, 0)
+    axes = np.array([[np.cos(angles), np.sin(angles)], [-np.sin(angles), np.cos(angles)]]).transpose(2, 0, 1)
     along = axes @ (points.T + 0.5)
     lows, highs = along.min(axis=2) - 0.5, along.max(axis=2) + 0.5
     best = (highs - lows).prod(axis=1).argmin()
