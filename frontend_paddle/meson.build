@@ -33,6 +33,7 @@ frontend_paddle_sources = files(
   'ops/indexing.cpp',
   'ops/interpolation.cpp',
   'ops/joining.cpp',
+  'ops/matrix.cpp',
   'ops/normalization.cpp',
   'ops/pooling.cpp',
   'ops/product.cpp',

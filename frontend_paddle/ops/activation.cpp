@@ -119,6 +119,15 @@ Expr convert_swish(Call& op) {
   return swish(op.input());
 }
 
+Expr convert_maxout(Call& op) {
+  const Expr x = op.input();
+  const int64_t axis = op.axis("axis", x.rank(), 1), groups = op.integer("groups");
+  Dims shape = x.shape();
+  shape[axis] = floor_div(shape[axis], groups);
+  shape.insert(shape.begin() + axis + 1, groups);
+  return squeeze(reduce(Reduce::max, reshape(x, shape), {axis + 1}), {axis + 1});
+}
+
 Expr convert_swiglu(Call& op) {
   const Expr x = op.input();
   if (op.has("y")) return swish(x) * op.input("y");
@@ -146,6 +155,7 @@ Converters activation_converters() {
        [](Call& op) { return clamp(op.input(), op.real("t_min", 0), op.real("t_max", 24)); }},
       {"leaky_relu", "leaky_relu", "X negative_slope:alpha -> Out", convert_leaky_relu},
       {"logsigmoid", "logsigmoid", plain, convert_logsigmoid},
+      {"maxout", "maxout", plain, convert_maxout},
       {"mish", "mish", "X lambda:threshold -> Out",
        [](Call& op) { return op.input() * tanh(softplus(op.input(), op.real("lambda", 20))); }},
       {"prelu", "prelu", "X Alpha -> Out", convert_prelu},

@@ -91,6 +91,20 @@ Converter extremum(std::string_view json, std::string_view legacy, Binary::Kind 
           }};
 }
 
+// A NaN on one side gives the other.
+Converter number_extremum(std::string_view json, std::string_view legacy, Binary::Kind kind) {
+  return {json, legacy, two_operands, [kind](Call& op) {
+            const auto [x, y] = operands(op);
+            return select(not_equal(y, y), x, binary(kind, x, y));
+          }};
+}
+
+Expr convert_abs(Call& op) {
+  const Datum x = op.datum();
+  return x.kind == Datum::complex ? sqrt(x.value * x.value + x.imaginary * x.imaginary)
+                                  : abs(op.input());
+}
+
 Converter logical(std::string_view name, Binary::Kind kind) {
   return {name, name, two_operands, [kind](Call& op) {
             return binary(kind, cast(op.input("x"), DType::boolean),
@@ -157,7 +171,7 @@ Expr convert_masked_fill(Call& op) {
 
 Converters arithmetic_converters() {
   return {
-      {"abs", "abs", one_operand, [](Call& op) { return abs(op.input()); }},
+      {"abs", "abs", one_operand, convert_abs},
       real_function("acos", Unary::acos),
       real_function("acosh", Unary::acosh),
       real_function("asin", Unary::asin),
@@ -214,6 +228,8 @@ Converters arithmetic_converters() {
       elementwise("elementwise_pow", "elementwise_pow", Binary::power),
       extremum("maximum", "elementwise_max", Binary::maximum),
       extremum("minimum", "elementwise_min", Binary::minimum),
+      number_extremum("fmax", "elementwise_fmax", Binary::maximum),
+      number_extremum("fmin", "elementwise_fmin", Binary::minimum),
       elementwise("equal", "equal", Binary::equal),
       elementwise("not_equal", "not_equal", Binary::not_equal),
       elementwise("less_than", "less_than", Binary::less),

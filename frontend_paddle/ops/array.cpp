@@ -25,6 +25,16 @@ void convert_array_to_tensor(Call& op) {
   if (op.is_used(1)) op.bind(1, cast(array_sizes(array, axis), DType::i32));
 }
 
+void convert_array_pop(Call& op) {
+  const int64_t index = op.integer("index", -1);
+  if (index != 0 && index != -1) throw unsupported("index={}", index);
+  const Datum array = array_input(op);
+  const Datum rest = index == 0 ? array_slice(array, 1, far_end) : array_slice(array, 0, -1);
+  op.bind(0, rest);
+  op.bind(1, array_read(array, op.scalar("index", DType::i64, -1)));
+  op.conversion().state()[op.variables("array")[0]] = rest;
+}
+
 Expr convert_array_length(Call& op) {
   return {op.builder(), op.builder().integers({array_length(array_input(op))})};
 }
@@ -34,6 +44,7 @@ Expr convert_array_length(Call& op) {
 Converters array_converters() {
   return {
       {"array_length", "lod_array_length", "array:X -> Out", convert_array_length},
+      {"array_pop", "", "Array -> Out", convert_array_pop, "", "From either end."},
       {"array_read", "read_from_array", "array:X I -> Out",
        [](Call& op) { return array_read(array_input(op), op.scalar("i", DType::i64)); }},
       {"array_to_tensor", "tensor_array_to_tensor", "array:X -> Out OutIndex",

@@ -96,6 +96,8 @@ Expr convert_select_input(Call& op) {
 Converters control_converters() {
   constexpr auto same_type = "A variable that is read afterwards has one dtype and rank.";
   return {
+      {"assert", "assert", "Cond Data ->", [](Call&) {}, "cond data summarize",
+       "It checks nothing."},
       {"if", "conditional_block conditional_block_infer", "Cond -> Out", convert_if,
        "Input skip_eager_deletion_vars", same_type},
       {"", "select_input", "X Mask -> Out", convert_select_input, "",

@@ -76,6 +76,38 @@ Expr convert_one_hot(Call& op) {
   return cast(equal(unsqueeze(checked, -1), classes), dtype_of(op));
 }
 
+Expr convert_sequence_mask(Call& op) {
+  const Expr lengths = cast(op.input(), DType::i64);
+  const Expr given = op.scalar("max_len", DType::i64, -1);
+  const auto known = given.known_ints();
+  const Expr longest = reshape(reduce(Reduce::max, flatten(lengths), {0}), {});
+  const Expr width = known && (*known)[0] >= 0 ? given : select(given < 0, longest, given);
+  const Expr mask = iota(lengths, op.builder().read_dims(width).at(0)) < unsqueeze(lengths, -1);
+  return cast(mask, op.dtype("out_dtype").value_or(DType::i64));
+}
+
+// The centres of `count` cells from -1 to 1, or with `corners`, points that include both.
+Expr unit_positions(Expr like, Dim count, bool corners) {
+  const Expr cells = dim_value(like, count, like.dtype());
+  const Expr end = corners ? scalar_like(like, 1) : (cells - 1) / cells;
+  return emit(Linspace{count}, {-end, end});
+}
+
+Expr convert_affine_grid(Call& op) {
+  const Expr theta = op.input();
+  const Dims shape = op.dims("output_shape"), sizes = dims_between(shape, 2, std::ssize(shape));
+  const int64_t count = std::ssize(sizes);
+  Exprs columns;
+  for (int64_t axis = count - 1; axis >= 0; --axis)
+    columns.push_back(along_axis(unit_positions(theta, sizes[axis], op.flag("align_corners", true)),
+                                 axis, count));
+  columns.push_back(scalar_like(theta, 1));
+  const Expr points =
+      reshape(stack(broadcast_together(columns), count), {product(sizes), count + 1});
+  return reshape(matmul(points, move_axis(theta, -1, -2)),
+                 joined(joined({theta.dim(0)}, sizes), {count}));
+}
+
 void convert_meshgrid(Call& op) {
   Exprs grids = op.inputs();
   Dims shape;
@@ -89,6 +121,8 @@ void convert_meshgrid(Call& op) {
 
 Converters creation_converters() {
   return {
+      {"affine_grid", "affine_grid", "x:Theta output_shape:OutputShape|output_shape -> Output",
+       convert_affine_grid},
       {"arange range_v2", "range", "Start End Step -> Out", convert_arange},
       {"assign_value", "assign_value",
        "Output values:values|fp32_values|fp64_values|int32_values|int64_values|bool_values -> Out",
@@ -109,6 +143,8 @@ Converters creation_converters() {
       {"linspace", "linspace", "Start Stop number:Num -> Out", convert_linspace},
       {"meshgrid", "meshgrid", "X -> Out", convert_meshgrid},
       {"one_hot", "one_hot_v2", "X num_classes:depth_tensor|depth -> Out", convert_one_hot},
+      {"sequence_mask", "sequence_mask", "X max_len:MaxLenTensor|maxlen -> Y",
+       convert_sequence_mask},
   };
 }
 

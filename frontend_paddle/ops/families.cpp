@@ -12,6 +12,7 @@ const std::vector<Family>& families() {
       {"Normalisation", normalization_converters()},
       {"Matrix products", product_converters()},
       {"Einsum", einsum_converters()},
+      {"Other matrix ops", matrix_converters()},
       {"Recurrent layers", recurrent_converters()},
       {"Reductions", reduction_converters()},
       {"Sorting and searching", search_converters()},

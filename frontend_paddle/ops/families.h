@@ -13,6 +13,7 @@ Converters interpolation_converters();
 Converters normalization_converters();
 Converters product_converters();
 Converters einsum_converters();
+Converters matrix_converters();
 Converters recurrent_converters();
 Converters reduction_converters();
 Converters search_converters();

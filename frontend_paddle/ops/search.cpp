@@ -28,6 +28,27 @@ void bind_sorted(Call& op, std::optional<Dim> k, bool descending) {
     op.bind(i, given.rank() == 0 ? reshape(results[i], {}) : results[i]);
 }
 
+void convert_kthvalue(Call& op) {
+  const Expr x = op.input();
+  const int64_t axis = op.axis("axis", x.rank(), -1), k = op.integer("k", 1);
+  const Exprs smallest = emit_many(TopK{k, axis, false}, {x});
+  for (size_t i = 0; i < smallest.size(); ++i) {
+    const Expr last = slice(smallest[i], axis, k - 1, k);
+    op.bind(i, op.flag("keepdim") ? last : squeeze(last, {axis}));
+  }
+}
+
+// Counts the bounds that each value has passed.
+Expr convert_searchsorted(Call& op) {
+  const Expr values = unsqueeze(op.input("values"), -1);
+  const Expr bounds = unsqueeze(cast(op.input(), values.dtype()), -2);
+  const Expr passed = ~(op.flag("right") ? bounds > values : bounds >= values);
+  const Expr counts =
+      reduce(Reduce::sum, cast(passed, op.flag("out_int32") ? DType::i32 : DType::i64),
+             {passed.rank() - 1});
+  return reshape(counts, op.input("values").shape());
+}
+
 Expr convert_masked_select(Call& op) {
   const Exprs both = broadcast_together({op.input(), op.input("mask")});
   return take(flatten(both[0]), flatten(nonzero(flatten(both[1]))), 0);
@@ -63,9 +84,12 @@ Converters search_converters() {
       arg_reduction("argmin", "arg_min", ArgReduce::min),
       {"argsort", "argsort", "X -> Out Indices",
        [](Call& op) { bind_sorted(op, std::nullopt, op.flag("descending")); }, "stable", ties},
+      {"kthvalue", "kthvalue", "X -> Out Indices", convert_kthvalue, "", ties},
       {"masked_select", "masked_select", "X Mask -> Y", convert_masked_select},
       {"nonzero", "where_index", "x:Condition -> Out",
        [](Call& op) { return nonzero(op.input()); }},
+      {"searchsorted", "searchsorted", "x:SortedSequence Values -> Out", convert_searchsorted, "",
+       "Each value is compared with every bound."},
       {"topk", "top_k_v2 top_k", "X k:K|k -> Out Indices",
        [](Call& op) { bind_sorted(op, op.dim("k"), op.flag("largest", true)); }, "sorted", ties},
       {"unique", "unique", "X -> Out Indices Index Counts", convert_unique,

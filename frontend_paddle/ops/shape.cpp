@@ -88,6 +88,8 @@ Converters shape_converters() {
        "target_shape"},
       {"flatten", "flatten_contiguous_range", "X -> Out", convert_flatten},
       {"", "flatten2 flatten", "X -> Out", convert_flatten_to_matrix},
+      {"is_empty", "is_empty", "X -> Out",
+       [](Call& op) { return equal(dim_value(op.input(), op.input().element_count()), 0); }},
       {"numel", "size", "x:Input -> Out",
        [](Call& op) { return dim_value(sized_input(op), sized_input(op).element_count()); }},
       {"print", "print", "x:In -> Out", [](Call& op) { op.bind(0, op.datum()); },

@@ -52,6 +52,19 @@ void convert_slice(Call& op) {
                        : array_slice(x, op.dim("starts"), op.dim("ends")));
 }
 
+// A size of -1 takes the rest of the axis.
+Expr convert_crop(Call& op) {
+  Expr x = op.input();
+  const Dims sizes = op.dims("shape");
+  const Dims offsets = op.has("offsets") ? op.dims("offsets") : Dims(x.rank(), 0);
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    Dims shape = x.shape();
+    shape[axis] = if_negative(sizes.at(axis), shape[axis] - offsets.at(axis), sizes.at(axis));
+    x = reshape(slice(x, axis, offsets[axis], offsets[axis] + shape[axis]), shape);
+  }
+  return x;
+}
+
 // In a legacy program, a backward slice that ends at -1 runs through element 0.
 Dim legacy_end(Dim end, Dim step) {
   return if_negative(step, if_equal(end, -1, -far_end, end), end);
@@ -133,6 +146,9 @@ Expr convert_set_value(Call& op) {
 
 Converters slicing_converters() {
   return {
+      {"crop", "crop_tensor",
+       "X shape:ShapeTensor|Shape|shape offsets:OffsetsTensor|Offsets|offsets -> Out",
+       convert_crop},
       {"set_value", "set_value",
        "x:Input starts:StartsTensorList|starts ends:EndsTensorList|ends "
        "steps:StepsTensorList|steps "

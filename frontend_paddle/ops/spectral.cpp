@@ -56,7 +56,7 @@ void convert_fft(Call& op) {
 Converters spectral_converters() {
   return {
       {"fft_r2c fft_c2c", "fft_r2c fft_c2c", "X -> Out", convert_fft, "",
-       "Only the ops of this table take the complex result."},
+       "Only `abs` and the ops of this table take the complex result."},
       {"as_real", "as_real", "X -> Out",
        [](Call& op) {
          const Datum x = complex_input(op);

@@ -1,0 +1,172 @@
+// Signatures, reports, and the ops that Paddle's own exporter cannot give a case for.
+#include <algorithm>
+
+#include "ir/interpreter.h"
+#include "tests/frontend_paddle/scratch.h"
+
+namespace tirc::test {
+namespace {
+
+using Catch::Contains;
+using Reals = std::vector<double>;
+
+std::string from_x(const std::string& type, const std::string& attributes = "",
+                   const std::string& result = "y") {
+  return op(type, in("X", "x") + out(result) + attributes);
+}
+
+Function imported(const std::string& bytes, const ImportOptions& options = {}) {
+  const Scratch folder;
+  return import_paddle(folder.write("__model__", bytes), options);
+}
+
+Reals elements(const Tensor& tensor) {
+  Reals values;
+  for (int64_t i = 0; i < tensor.element_count(); ++i) values.push_back(tensor.real_at(i));
+  return values;
+}
+
+Reals run(const Ints& shape, const Reals& x, const std::string& body,
+          const std::string& blocks = "") {
+  const Function function = imported(program(shape, body) + blocks);
+  return elements(interpret(function, {Tensor::of_reals(DType::f32, shape, x)}).at(0));
+}
+
+std::string block(int index) { return attribute("sub_block", field(12, index)); }
+
+TEST_CASE("an open size gets a symbol, and a shape opens or fixes sizes") {
+  const std::string bytes = program({-1, 3, 8}, from_x("relu"));
+  CHECK(to_string(imported(bytes).body.params.at(0).type()) == "f32[x_0,3,8]");
+  const ImportOptions options{{{"x", {1, 3, std::nullopt}}}};
+  CHECK(to_string(imported(bytes, options).body.results.at(0).type()) == "f32[1,3,x_2]");
+
+  const Scratch folder;
+  const std::string file = folder.write("__model__", bytes);
+  CHECK(read_paddle_inputs(file).at(0).shape == OpenShape{std::nullopt, 3, 8});
+  CHECK_THAT(refusal(file, Error::Kind::invalid, {{{"x", {1, 3}}}}),
+             Contains("expected 3 (?x3x8), got 2 (1x3)"));
+  CHECK_THAT(refusal(file, Error::Kind::invalid, {{{"z", {1}}}}), Contains("one of 'x', got 'z'"));
+}
+
+TEST_CASE("a LoD input has offsets, which reach the outputs") {
+  const Function function = imported(program({-1, 3}, from_x("relu"), 1));
+  CHECK(function.body.params.at(1).name() == "x.lod");
+  CHECK(function.outputs.at(1).name == "y.lod");
+  CHECK(function.outputs.at(1).auxiliary);
+}
+
+TEST_CASE("everything unsupported is reported at once, and nothing innocent") {
+  const Scratch folder;
+  const std::string file = folder.write(
+      "__model__",
+      program({2, 2}, from_x("mystery", "", "a") + op("relu", in("X", "a") + out("b")) +
+                          op("enigma", in("X", "b") + out("c")) +
+                          from_x("tanh", integer("twist", 3), "d") +
+                          from_x("relu6", real("threshold", 4), "e") +
+                          from_x("sigmoid", in("Extra", "x"), "f") +
+                          from_x("pad", text("mode", "spiral"), "g") +
+                          op("elementwise_add", in("X", "c") + in("Y", "d") + out("y"))));
+  const PaddleReport report = inspect_paddle(file);
+  CHECK(report.unsupported ==
+        std::vector<std::string>{"enigma", "mystery", "pad: mode=spiral", "relu6: threshold=4",
+                                 "sigmoid: the input 'Extra'", "tanh: twist=3"});
+  CHECK(report.op_counts.at("relu") == 1);
+  CHECK(!report.function);
+  CHECK_THAT(refusal(file, Error::Kind::unsupported),
+             Contains("enigma") && Contains("twist") && !Contains("elementwise"));
+}
+
+TEST_CASE("attributes that cannot matter are let through") {
+  const std::string notes =
+      integer("use_cudnn", 1) + real("Out0_threshold", 3) + integer("fuse_relu", 0);
+  CHECK(run({2}, {-1, 2}, from_x("relu", notes)) == Reals{0, 2});
+}
+
+TEST_CASE("an ill-formed program is refused with its op") {
+  const auto [bytes, cause] = GENERATE(table<std::string, std::string>({
+      {program({2, 3}, from_x("softmax", integer("axis", 5))),
+       "(softmax, making 'y'): axis 5 is out of range"},
+      {program({2, 3}, from_x("reshape2", list("shape", {4}))), "reshape2"},
+      {program({2}, op("relu", in("X", "ghost") + out("y"))), "read before anything writes it"},
+      {program({2}, op("while", in("Condition", "x") + block(0))),
+       "block 0 is missing or used twice"},
+      {program(Ints(17, 1), from_x("relu")), "rank 17"},
+  }));
+  const Scratch folder;
+  CHECK_THAT(refusal(folder.write("__model__", bytes)), Contains(cause));
+}
+
+TEST_CASE("an identity emits nothing") {
+  const std::string body = from_x("scale", real("scale", 1) + real("bias", 0), "a") +
+                           op("dropout", in("X", "a") + out("b") + integer("is_test", 1) +
+                                             text("dropout_implementation", "upscale_in_train")) +
+                           op("assign", in("X", "b") + out("y"));
+  const Function function = imported(program({-1}, body));
+  CHECK(function.body.results.at(0) == function.body.params.at(0));
+}
+
+TEST_CASE("the ops of older releases") {
+  const Reals x{1, 2, 3, 4};
+  CHECK(run({1, 1, 2, 2}, x,
+            from_x("pad2d", list("paddings", {1, 0, 0, 1}) + text("mode", "edge"))) ==
+        Reals{1, 2, 2, 1, 2, 2, 3, 4, 4});
+  CHECK(run({2, 2}, x, from_x("expand", list("expand_times", {1, 2}))) ==
+        Reals{1, 2, 1, 2, 3, 4, 3, 4});
+  CHECK(run({1, 4, 1, 1}, x, from_x("shuffle_channel", integer("group", 2))) == Reals{1, 3, 2, 4});
+  const std::string row_sums = from_x("reduce_sum", list("dim", {1}), "s");
+  CHECK(run({2, 2}, x,
+            row_sums + op("elementwise_add", in("X", "x") + in("Y", "s") + out("y") +
+                                                 integer("axis", 0))) == Reals{4, 5, 10, 11});
+}
+
+TEST_CASE("a lone conditional block keeps the old value when it does not run") {
+  const std::string body =
+      from_x("assign") + from_x("cast", integer("out_dtype", 0), "c") +
+      op("conditional_block", in("Cond", "c") + integer("is_scalar_condition", 1) + block(1));
+  const std::string inner = field(1, from_x("scale", real("bias", 10)));
+  CHECK(run({1}, {0}, body, inner) == Reals{0});
+  CHECK(run({1}, {2}, body, inner) == Reals{12});
+}
+
+// The mean and the variance.
+std::pair<double, double> moments(const Reals& values) {
+  double sum = 0, squares = 0;
+  for (const double value : values) sum += value, squares += value * value;
+  const auto count = static_cast<double>(values.size());
+  return {sum / count, squares / count - sum * sum / (count * count)};
+}
+
+TEST_CASE("random ops have their distribution") {
+  const std::string many = out("y") + list("shape", {20000});
+  const auto [body, mean, variance] = GENERATE_COPY(table<std::string, double, double>({
+      {op("gaussian_random", many + real("mean", 1) + real("std", 2)), 1, 4},
+      {op("uniform_random", many + real("min", 2) + real("max", 8)), 5, 3},
+      {op("randint", many + integer("low", 1) + integer("high", 7)), 3.5, 35.0 / 12},
+      {from_x("multinomial", integer("num_samples", 20000) + integer("replacement", 1)), 1.5, 0.75},
+      {from_x("tile", list("repeat_times", {7000}), "t") +
+           op("dropout",
+              in("X", "t") + out("y") + text("dropout_implementation", "upscale_in_train")),
+       4.0 / 3, 44.0 / 9},
+  }));
+  // Both margins are over four standard errors.
+  const auto [got_mean, got_variance] = moments(run({3}, {1, 0, 3}, body));
+  CHECK(got_mean == Approx(mean).margin(0.07));
+  CHECK(got_variance == Approx(variance).epsilon(0.06));
+}
+
+TEST_CASE("multinomial without replacement draws each possible class once") {
+  Reals drawn = run({4}, {1, 0, 3, 2}, from_x("multinomial", integer("num_samples", 3)));
+  std::sort(drawn.begin(), drawn.end());
+  CHECK(drawn == Reals{0, 2, 3});
+}
+
+TEST_CASE("each turn of a loop draws new numbers") {
+  const std::string more = from_x("cast", integer("out_dtype", 0), "c");
+  const std::string body = from_x("assign") + more + op("while", in("Condition", "c") + block(1));
+  const std::string turn = op("uniform_random", out("y") + list("shape", {1})) +
+                           from_x("scale", real("bias", -1), "x") + more;
+  CHECK(run({1}, {1}, body, field(1, turn)) != run({1}, {2}, body, field(1, turn)));
+}
+
+}  // namespace
+}  // namespace tirc::test
