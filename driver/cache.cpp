@@ -24,18 +24,26 @@ namespace fs = std::filesystem;
 constexpr uint64_t max_cache_bytes = uint64_t{4} << 30;
 constexpr size_t key_digits = 32;
 
-// The linker's name for the ELF header of the program or library that holds this code.
-extern "C" [[gnu::visibility("hidden")]] const ElfW(Ehdr) __ehdr_start;
+// Adds the module's ELF notes and ends the search, if it is the one that holds this code.
+int append_own_notes(dl_phdr_info* module, size_t, void* text) {
+  const std::span segments(module->dlpi_phdr, module->dlpi_phnum);
+  const auto here = reinterpret_cast<uintptr_t>(&append_own_notes) - module->dlpi_addr;
+  const auto holds_this_code = [&](const Elf64_Phdr& segment) {
+    return here - segment.p_vaddr < segment.p_memsz;
+  };
+  if (std::ranges::none_of(segments, holds_this_code)) return 0;
+  for (const Elf64_Phdr& segment : segments)
+    if (segment.p_type == PT_NOTE)
+      static_cast<std::string*>(text)->append(
+          reinterpret_cast<const char*>(module->dlpi_addr + segment.p_vaddr), segment.p_filesz);
+  return 1;
+}
 
-// The ELF notes, among them the build id, which changes with any change to the compiler.
+// The notes include the build id, which changes with any change to the compiler.
 std::string compiler_identity() {
-  const auto* base = reinterpret_cast<const char*>(&__ehdr_start);
-  const std::span segments(reinterpret_cast<const ElfW(Phdr)*>(base + __ehdr_start.e_phoff),
-                           __ehdr_start.e_phnum);
-  std::string notes = tirc_version();
-  for (const ElfW(Phdr) & segment : segments)
-    if (segment.p_type == PT_NOTE) notes.append(base + segment.p_offset, segment.p_filesz);
-  return notes;
+  std::string identity = tirc_version();
+  dl_iterate_phdr(append_own_notes, &identity);
+  return identity;
 }
 
 std::string digest(std::string_view bytes) {

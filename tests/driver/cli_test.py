@@ -209,7 +209,7 @@ class Compiled(Cli):
         (entry,) = (self.folder / "cache").iterdir()
         good, inode = entry.read_bytes(), entry.stat().st_ino
         self.tirc("run", "double.tir", "--inputs", "in.npz")
-        self.assertEqual(entry.stat().st_ino, inode)
+        self.assertEqual([file.stat().st_ino for file in entry.parent.iterdir()], [inode])
         for damaged in (good[:100], good[:-1] + b"\1"):
             entry.write_bytes(damaged)
             self.assert_same(self.outputs("double.tir", "--inputs", "in.npz")["y"], 2 * X)
