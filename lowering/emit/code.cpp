@@ -1,4 +1,5 @@
 // The function's frame and control flow. Operations on values are in values.cpp.
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include "lowering/emit/code_state.h"
@@ -176,6 +177,22 @@ void Code::allow_contraction() {
   llvm::FastMathFlags flags;
   flags.setAllowContract();
   state_->builder.setFastMathFlags(flags);
+}
+
+void Code::vacate_vector_registers(int count) {
+  std::string clobbers;
+  for (int i = 0; i < count; ++i)
+    clobbers += (i == 0 ? "~{xmm" : ",~{xmm") + std::to_string(i) + "}";
+  auto* type = llvm::FunctionType::get(state_->builder.getVoidTy(), false);
+  state_->builder.CreateCall(llvm::InlineAsm::get(type, "", clobbers, true));
+}
+
+Val Code::pin(Val value) {
+  llvm::Type* vector = value.raw()->getType();
+  auto* type = llvm::FunctionType::get(vector, {vector}, false);
+  return {*this,
+          state_->builder.CreateCall(llvm::InlineAsm::get(type, "", "=v,0", true), {value.raw()}),
+          value.dtype()};
 }
 
 void Code::set_name(std::string_view symbol, bool exported) {

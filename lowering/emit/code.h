@@ -93,6 +93,7 @@ class Ptr {
   Ptr as(DType dtype) const { return {*code_, raw_, dtype}; }
   Val address() const;
   Val load(int lanes = 1) const;
+  Val load_afresh() const;  // Never shared with an equal load, which would hold a register.
   void store(Val value) const;
   void prefetch() const;  // Into the second-level cache.
 
@@ -145,6 +146,11 @@ class Code {
   void finish(Val result);
   // Lets a product and the sum that takes it round once.
   void allow_contraction();
+
+  // These steer the register allocator, and emit no instruction. The first moves every live value
+  // out of the vector registers; the second has `value` computed by here, in a register.
+  void vacate_vector_registers(int count);
+  Val pin(Val value);
 
   void set_name(std::string_view symbol, bool exported);
   std::string text() const;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "lowering/emit/kernels.h"
+#include "lowering/emit/tiles.h"
 
 namespace tirc::lowering {
 namespace {
@@ -89,6 +90,7 @@ class DepthwiseEmitter {
     code_.loop(0, channels, lanes, [&](Val nominal) {
       const Val channel = channels % lanes == 0 ? nominal : min(nominal, channels - lanes);
       const Ptr filter = scope_.pointer(kernel_.filter) + nominal * (window_.size[0] * taps);
+      vacate_registers(scope_);
       std::vector<Var> sums;
       for (int i = 0; i < pixels; ++i)
         sums.emplace_back(code_, code_.constant(DType::f32, 0, lanes));

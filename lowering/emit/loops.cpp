@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "lowering/emit/kernels.h"
+#include "lowering/emit/math.h"
 
 namespace tirc::lowering {
 namespace {
@@ -20,6 +21,13 @@ bool folds_along_data(const std::vector<const ExprNode*>& nodes, Dim symbol) {
   return false;
 }
 
+bool calls_libm(const std::vector<const ExprNode*>& nodes) {
+  return std::any_of(nodes.begin(), nodes.end(), [](const ExprNode* node) {
+    return node->kind == ExprNode::unary &&
+           !is_vectorised(static_cast<Unary::Kind>(node->operation), node->dtype);
+  });
+}
+
 // The numbers of lanes to try for the innermost loop, widest first; the last fits any extent.
 std::vector<int> lane_counts(const Scope& scope, const Nest& nest) {
   const Loop& loop = nest.loops.back();
@@ -30,16 +38,19 @@ std::vector<int> lane_counts(const Scope& scope, const Nest& nest) {
   const bool folds = std::any_of(nodes.begin(), nodes.end(), [&](const ExprNode* node) {
     return node->kind == ExprNode::fold && node->uses(loop.symbol);
   });
+  // The steps of a polynomial depend on each other too.
+  const bool has_polynomial = std::any_of(nodes.begin(), nodes.end(), [&](const ExprNode* node) {
+    return node->kind == ExprNode::unary && node->operation > Unary::round_away &&
+           node->uses(loop.symbol);
+  });
+  const int widest = folds ? 4 * lanes : has_polynomial && !calls_libm(nodes) ? 3 * lanes : lanes;
   const Dim extent = loop.end - loop.begin;
   if (!extent.is_constant())
-    return folds ? std::vector{4 * lanes, lanes, 1} : std::vector{lanes, 1};
-  const int64_t count = std::max<int64_t>(extent.value(), 1);
-  if (count < lanes) return {static_cast<int>(std::bit_floor(static_cast<uint64_t>(count)))};
-  // Short cheap loops are unrolled, which lets their guards and addresses be shared.
-  const bool widens = folds || (cost_of(nest.store.value) <= 4 && count % lanes == 0);
-  int registers = widens ? static_cast<int>(std::min<int64_t>(count / lanes, 4)) : 1;
-  while (!folds && count % (int64_t{registers} * lanes) != 0 && registers > 1) --registers;
-  return {registers * lanes};
+    return widest > lanes ? std::vector{widest, lanes, 1} : std::vector{lanes, 1};
+  const auto count = static_cast<uint64_t>(std::max<int64_t>(extent.value(), 1));
+  // LLVM takes a vector apart to carry it around a loop, unless its width is a power of two.
+  return {count >= static_cast<uint64_t>(widest) ? widest
+                                                 : static_cast<int>(std::bit_floor(count))};
 }
 
 void emit_innermost(Scope& scope, const Nest& nest, std::span<const int> counts) {
@@ -48,12 +59,18 @@ void emit_innermost(Scope& scope, const Nest& nest, std::span<const int> counts)
   const Dim extent = loop.end - loop.begin;
   const Val begin = scope.dim(loop.begin);
   const Val end = extent.is_constant() ? begin + extent.value() : scope.dim(loop.end);
+  const int lanes = counts[0];
+  const auto store = [&](Val first) {
+    const Scope::Level level(scope);
+    scope.bind_lanes(loop.symbol, first, lanes);
+    scope.store(nest.store);
+  };
   const auto emit_widest = [&] {
-    for_each_span(code, begin, end, counts[0], floor_mod(extent, counts[0]) == 0, [&](Val first) {
-      const Scope::Level level(scope);
-      scope.bind_lanes(loop.symbol, first, counts[0]);
-      scope.store(nest.store);
-    });
+    if (!extent.is_constant() ||
+        extent.value() * (cost_of(nest.store.value) + 1) > most_unrolled_cost * lanes)
+      return for_each_span(code, begin, end, lanes, floor_mod(extent, lanes) == 0, store);
+    for (int64_t i = 0; i < extent.value(); i += lanes)
+      store(begin + std::min(i, extent.value() - lanes));
   };
   if (counts.size() == 1) return emit_widest();
   code.branch(end - begin >= counts[0], emit_widest,
@@ -62,11 +79,22 @@ void emit_innermost(Scope& scope, const Nest& nest, std::span<const int> counts)
 
 void emit_from(Scope& scope, const Nest& nest, size_t depth) {
   if (depth == nest.loops.size()) return scope.store(nest.store);
+  // A guard that the loops to come do not affect picks between two nests.
+  if (const ExprNode& value = *nest.store.value;
+      value.kind == ExprNode::guarded && scope.can_evaluate(value.dims)) {
+    const auto emit_with = [&](Expr element) {
+      emit_from(scope, {nest.loops, {nest.store.place, std::move(element)}}, depth);
+    };
+    return scope.code().branch(
+        scope.none_negative(value.dims), [&] { emit_with(value.operands[0]); },
+        [&] { emit_with(expr::number(value.dtype, 0)); });
+  }
   const Loop& loop = nest.loops[depth];
   const Val begin = scope.dim(loop.begin);
   const Val end = scope.dim(loop.end);
   scope.code().branch(begin < end, [&] {
     const Scope::Level level(scope);
+    scope.hoist_quotients(nest.store);
     scope.hoist(nest.store.value);
     if (depth + 1 == nest.loops.size())
       return emit_innermost(scope, nest, lane_counts(scope, nest));

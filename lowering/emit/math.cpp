@@ -40,18 +40,19 @@ Exponential split_exponential(Val x) {
           shifted.bits_as(DType::i32)};
 }
 
+Val power_of_two(Val exponent) { return ((exponent + 127) << 23).bits_as(DType::f32); }
+
 Val exp_f32(Val x) {
   const auto [fraction, biased] = split_exponential(clamp_keeping_nan(x, -104, 89));
   // In two halves, so that the result overflows and underflows where it should.
   const Val exponent = biased - 0x4b400000;
   const Val half = exponent >> 1;
-  const auto power = [](Val n) { return ((n + 127) << 23).bits_as(DType::f32); };
-  return fraction * power(half) * power(exponent - half);
+  return fraction * power_of_two(half) * power_of_two(exponent - half);
 }
 
 Val sigmoid_f32(Val x) {
   const auto [fraction, exponent] = split_exponential(clamp_keeping_nan(-x, -87, 88.3));
-  return 1.0 / multiply_add(fraction, ((exponent + 127) << 23).bits_as(DType::f32), 1.0);
+  return 1.0 / multiply_add(fraction, power_of_two(exponent), 1.0);
 }
 
 // x P(x²) / Q(x²), and exactly ±1 from `limit` on.
@@ -201,6 +202,18 @@ Val apply(Unary::Kind kind, Val x) {
   if (single && kind == Unary::erf) return erf_f32(x);
   if (single && kind == Unary::tanh) return tanh_f32(x);
   return libm(Unary{kind}.name(), {x});
+}
+
+bool is_vectorised(Unary::Kind kind, DType dtype) {
+  return kind <= Unary::sqrt ||
+         (dtype == DType::f32 && (kind == Unary::exp || kind == Unary::log || kind == Unary::erf ||
+                                  kind == Unary::tanh || kind == Unary::sigmoid));
+}
+
+Val decay(Val x) {
+  if (x.dtype() != DType::f32) return libm("exp", {x});
+  const auto [fraction, exponent] = split_exponential(x);
+  return fraction * power_of_two(exponent);
 }
 
 Val apply(Binary::Kind kind, Val a, Val b) {

@@ -34,6 +34,9 @@ class ProductEmitter {
     scope_.bind(kernel_.batch.symbol, block.batch);
     scope_.bind(kernel_.first_row, first_row_of(block.first_tile));
     scope_.bind(kernel_.end_row, min(block.end_tile * tile_.rows, rows_));
+    scope_.hoist_quotients(kernel_.store);
+    for (const Lookahead& lookahead : kernel_.lookaheads)
+      scope_.hoist_quotients(lookahead.place.offset);
     for (const Nest& nest : kernel_.staging) lowering::emit(scope_, nest);
 
     TileOperands operands;
@@ -53,20 +56,43 @@ class ProductEmitter {
     code_.loop(block.first_panel, block.end_panel, 1, [&](Val panel) {
       operands.panel = right + panel * panel_floats;
       const Prefetcher prefetcher(code_, operands.panel + panel_floats, panel_floats,
-                                  (block.end_tile - block.first_tile) * depth);
-      operands.prefetcher = kernel_.blocking.prefetch ? &prefetcher : nullptr;
+                                  (block.end_tile - block.first_tile) * depth,
+                                  std::max(kernel_.blocking.prefetch_lines, 1));
+      operands.prefetcher = kernel_.blocking.prefetch_lines > 0 ? &prefetcher : nullptr;
       code_.loop(block.first_tile, block.end_tile, 1, [&](Val tile) {
         const Val row = first_row_of(tile);
         operands.left = left + row * operands.row_stride;
+        look_ahead(row, panel);
         emit_tile(operands, row, panel);
       });
     });
   }
 
+  // Spread between the tiles, fetches from memory overlap with the arithmetic.
+  void look_ahead(Val row, Val panel) {
+    const Scope::Level level(scope_);
+    scope_.bind(kernel_.row.symbol, row);
+    scope_.bind(kernel_.column.symbol, panel * tile_.columns());
+    const int64_t panels = panels_.count().is_constant() ? panels_.count().value() : 1;
+    for (const Lookahead& lookahead : kernel_.lookaheads) {
+      const Dim stride = stride_of(lookahead.place.offset, kernel_.row.symbol).value_or(0);
+      const bool one_run = stride.is_constant() && stride.value() <= lookahead.floats;
+      const int64_t floats =
+          one_run ? lookahead.floats + (tile_.rows - 1) * stride.value() : lookahead.floats;
+      // The panels share the work on what they all read.
+      const bool shared = !depends_on(lookahead.place.offset, kernel_.column.symbol);
+      const int64_t part = shared ? ceil_div(floats, panels).value() : floats;
+      const Ptr first = scope_.pointer(lookahead.place) + (shared ? panel * part : Val(0));
+      for (int i = 0; i < (one_run ? 1 : tile_.rows); ++i)
+        prefetch_floats(code_, first + scope_.dim(stride) * i, part);
+    }
+  }
+
   // Whole tiles with a short epilogue finish in registers. The others are parked on the stack.
   void emit_tile(const TileOperands& operands, Val row, Val panel) {
     const Val column = panel * tile_.columns();
-    const bool narrow = panels_.trimmed && panels_.columns.value() < tile_.lanes;
+    const bool narrow =
+        tile_.along_depth || (panels_.trimmed && panels_.columns.value() < tile_.lanes);
     const bool unrolls = cost_of(kernel_.store.value) <= most_unrolled_cost && !narrow;
     const Val all_columns = panels_.trimmed || floor_mod(panels_.columns, tile_.columns()) == 0
                                 ? Val(1)
@@ -74,7 +100,7 @@ class ProductEmitter {
     const Var parked(code_, code_.constant(DType::boolean, 1));
     switch_on_panel(code_, panels_, panel, [&](const RegisterTile& tile, bool last) {
       const auto all_rows = [&] {
-        const Vals sums = multiply_tile(code_, tile, operands);
+        const Vals sums = multiply_tile(scope_, tile, operands);
         code_.branch(
             unrolls ? all_columns : Val(0),
             [&] {
@@ -87,8 +113,9 @@ class ProductEmitter {
         code_.loop(0, rows_, 1, [&](Val i) {
           TileOperands one_row = operands;
           one_row.left = operands.left + i * operands.row_stride;
-          const RegisterTile flat{1, tile.vectors, tile.lanes};
-          park(multiply_tile(code_, flat, one_row, true), flat, last, parked_ + i * parked_pitch_);
+          RegisterTile flat = tile;
+          flat.rows = 1;
+          park(multiply_tile(scope_, flat, one_row, true), flat, last, parked_ + i * parked_pitch_);
         });
       };
       code_.branch(rows_ >= tile_.rows, all_rows, row_by_row);
@@ -117,9 +144,10 @@ class ProductEmitter {
   }
 
   void park(const Vals& sums, const RegisterTile& tile, bool last, Ptr first_row) const {
+    const int vectors = tile.along_depth ? 1 : tile.vectors;
     for (int i = 0; i < tile.rows; ++i) {
-      for (int v = 0; v < tile.vectors; ++v)
-        (first_row + (i * parked_pitch_ + column_of(v, last))).store(sums[i * tile.vectors + v]);
+      for (int v = 0; v < vectors; ++v)
+        (first_row + (i * parked_pitch_ + column_of(v, last))).store(sums[i * vectors + v]);
     }
   }
 

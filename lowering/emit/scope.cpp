@@ -7,7 +7,7 @@
 namespace tirc::lowering {
 namespace {
 
-// Independent sums that hide the latency of an addition.
+// Independent chains that hide the latency of an addition, or of a polynomial.
 constexpr int fold_registers = 4;
 
 bool has_fold_over(const Expr& expr, Dim symbol) {
@@ -66,6 +66,20 @@ Val Scope::argument(const Argument& argument) {
 
 Val Scope::dim(Dim dim) { return evaluate(dim, false); }
 
+bool Scope::can_evaluate(const Dims& dims) const {
+  return std::all_of(dims.begin(), dims.end(), [&](const Dim& dim) {
+    const std::span<const Dim> symbols = symbols_in(dim);
+    return std::all_of(symbols.begin(), symbols.end(),
+                       [&](Dim symbol) { return !is_local(symbol) || find(symbol) != nullptr; });
+  });
+}
+
+Val Scope::none_negative(const Dims& dims) {
+  Val signs = code_.constant(DType::i64, 0);
+  for (const Dim& bound : dims) signs = signs | dim(bound);
+  return signs >= 0;
+}
+
 Val Scope::evaluate(Dim dim, bool in_lanes) {
   if (dim.is_constant()) return code_.constant(DType::i64, dim.value());
   if (!has_locals(dim)) return argument(dim);
@@ -77,6 +91,12 @@ Val Scope::evaluate(Dim dim, bool in_lanes) {
   }
   if (dim.kind() == Dim::Kind::sum || dim.kind() == Dim::Kind::product)
     return evaluate_polynomial(dim, in_lanes);
+  if (dim.kind() == Dim::Kind::floor_div && !varies(symbols_in(dim))) {
+    for (const Bindings& level : levels_) {
+      if (const auto found = level.quotients.find(dim); found != level.quotients.end())
+        return found->second;
+    }
+  }
   Vals operands;
   for (const Dim& operand : dim.operands()) operands.push_back(evaluate(operand, in_lanes));
   return dim_step(dim, operands);
@@ -193,6 +213,21 @@ void Scope::hoist(const Expr& expr) {
   }
 }
 
+void Scope::hoist_quotients(Dim dim) {
+  if (!has_locals(dim)) return;
+  for (const Dim& operand : dim.operands()) hoist_quotients(operand);
+  if (dim.kind() != Dim::Kind::floor_div || !can_evaluate({dim})) return;
+  const Val quotient = this->dim(dim);
+  levels_.back().quotients.emplace(dim, quotient);
+}
+
+void Scope::hoist_quotients(const Store& store) {
+  hoist_quotients(store.place.offset);
+  for (const ExprNode* node : nodes_in(store.value)) {
+    for (const Dim& dim : node->dims) hoist_quotients(dim);
+  }
+}
+
 Val Scope::compute(const ExprNode& node) {
   const auto operand = [&](size_t i) { return value(node.operands[i]); };
   switch (node.kind) {
@@ -206,6 +241,8 @@ Val Scope::compute(const ExprNode& node) {
       return accumulator(lane().count);
     case ExprNode::unary:
       return apply(static_cast<Unary::Kind>(node.operation), operand(0));
+    case ExprNode::decay:
+      return decay(operand(0));
     case ExprNode::binary: {
       const Val first = operand(0);
       return apply(static_cast<Binary::Kind>(node.operation), first, operand(1));
@@ -245,10 +282,8 @@ Val Scope::checked(const ExprNode& node) {
 }
 
 Val Scope::guarded(const ExprNode& node) {
-  Val signs = code_.constant(DType::i64, 0);
-  for (const Dim& bound : node.dims) signs = signs | dim(bound);
   const Var result(code_, code_.constant(node.dtype, 0, varies(node.locals) ? lane().count : 1));
-  code_.branch(signs >= 0, [&] {
+  code_.branch(none_negative(node.dims), [&] {
     const Level level(*this);
     result.set(value(node.operands[0]));
   });
@@ -268,9 +303,9 @@ Val Scope::fold(const ExprNode& node) {
     const int lanes =
         target_.vector_bytes / static_cast<int>(std::max<int64_t>(size_bytes(node.dtype), 4));
     const Dim count = node.dims[1] - node.dims[0];
-    // A long body hides the latency by itself.
-    for (const int width : {cost_of(body) < 12 ? fold_registers * lanes : 0, lanes}) {
-      if (width == 0 || count.upper_bound() < width) continue;
+
+    for (const int width : {fold_registers * lanes, lanes}) {
+      if (count.upper_bound() < width) continue;
       const Val part = fold_in_lanes(node, position, end, width, identity);
       total.set(apply(combine, total.get(), part));
       if (floor_mod(count, width) == 0) return total.get();

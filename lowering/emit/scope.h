@@ -43,9 +43,14 @@ class Scope {
   void bind_lanes(Dim symbol, Val first, int lanes);  // Each lane has the next value.
 
   Val dim(Dim dim);  // In the first lane.
+  bool can_evaluate(const Dims& dims) const;
+  Val none_negative(const Dims& dims);
   Ptr pointer(Place place, DType dtype = DType::f32);
   Val value(const Expr& expr);   // A scalar when all lanes agree.
   void hoist(const Expr& expr);  // Computes now whatever parts can be.
+  // The same for divisions in addresses, which LLVM does not move out of loops.
+  void hoist_quotients(Dim dim);
+  void hoist_quotients(const Store& store);
   void store(const Store& store);
 
   // Gives the product at the current bindings, in as many lanes as asked.
@@ -60,6 +65,7 @@ class Scope {
     Lane lane;
     std::vector<std::pair<Dim, Val>> symbols;
     std::unordered_map<const ExprNode*, Val> values;
+    std::unordered_map<Dim, Val> quotients;
   };
 
   const Lane& lane() const { return levels_.back().lane; }

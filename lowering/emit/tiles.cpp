@@ -22,6 +22,18 @@ std::vector<Depth> merged(const std::vector<Depth>& loops) {
   return result;
 }
 
+// The sum of each vector's lanes, in that vector's lane of the result.
+Val lane_totals(std::span<const Var> sums) {
+  Val totals = sums[0].get();
+  for (size_t i = 0; i < sums.size(); ++i) {
+    Val sum = sums[i].get();
+    for (int half = sum.lanes() / 2; half > 0; half /= 2)
+      sum = sum.part(0, half) + sum.part(half, half);
+    totals = totals.with_lane(static_cast<int>(i), sum);
+  }
+  return totals;
+}
+
 class TileEmitter {
  public:
   TileEmitter(Code& code, const RegisterTile& tile, const TileOperands& operands, bool compact)
@@ -30,6 +42,9 @@ class TileEmitter {
         operands_(operands),
         depth_(merged(operands.depth)),
         compact_(compact) {
+    if (tile.along_depth)
+      depth_.back() = {unsigned_quotient(depth_.back().count, tile.lanes),
+                       depth_.back().left_stride * tile.lanes};
     for (int i = 0; i < tile.rows * tile.vectors; ++i)
       sums_.emplace_back(code, code.constant(DType::f32, 0, tile.lanes));
   }
@@ -37,7 +52,9 @@ class TileEmitter {
   Vals emit() {
     walk(0, operands_.left, operands_.panel);
     Vals sums;
-    for (const Var& sum : sums_) sums.push_back(sum.get());
+    for (size_t i = 0; i < sums_.size(); i += tile_.along_depth ? tile_.vectors : 1)
+      sums.push_back(tile_.along_depth ? lane_totals(std::span(sums_).subspan(i, tile_.vectors))
+                                       : sums_[i].get());
     return sums;
   }
 
@@ -51,7 +68,7 @@ class TileEmitter {
   void walk(size_t level, Ptr left, Ptr panel) {
     if (level == depth_.size()) return step(left, panel);
     const Depth& loop = depth_[level];
-    const Val panel_stride = steps_from(level + 1) * tile_.columns();
+    const Val panel_stride = steps_from(level + 1) * (tile_.vectors * tile_.lanes);
     const auto turns = [&](Val first, int64_t count) {
       const Ptr first_left = left + first * loop.left_stride;
       const Ptr first_panel = panel + first * panel_stride;
@@ -77,7 +94,11 @@ class TileEmitter {
     for (int v = 0; v < tile_.vectors; ++v)
       right.push_back((panel + v * tile_.lanes).load(tile_.lanes));
     for (int row = 0; row < tile_.rows; ++row) {
-      const Val factor = (left + operands_.row_stride * row).load().splat(tile_.lanes);
+      // The windows of a convolution overlap, but reloading is cheaper than spilling.
+      const Ptr source = left + operands_.row_stride * row;
+      const Val factor = tile_.along_depth   ? source.load(tile_.lanes)
+                         : depth_.size() > 1 ? source.load_afresh()
+                                             : source.load();
       for (int v = 0; v < tile_.vectors; ++v) {
         const Var& sum = sums_[row * tile_.vectors + v];
         sum.set(multiply_add(factor, right[v], sum.get()));
@@ -95,22 +116,40 @@ class TileEmitter {
 
 }  // namespace
 
-Prefetcher::Prefetcher(Code& code, Ptr start, Val floats, Val steps)
+Prefetcher::Prefetcher(Code& code, Ptr start, Val floats, Val steps, int lines)
     : start_(start.as(DType::u8)),
+      lines_(lines),
       step_bytes_(
           min(unsigned_quotient(floats * static_cast<int>(sizeof(float) * unroll), max(steps, 1)),
-              line_bytes)),
+              line_bytes * lines)),
       offset_(code, 0) {}
 
 void Prefetcher::advance() const {
   const Val offset = offset_.get();
-  (start_ + offset).prefetch();
+  for (int line = 0; line < lines_; ++line) (start_ + offset + line * line_bytes).prefetch();
   offset_.set(offset + step_bytes_);
 }
 
-Vals multiply_tile(Code& code, const RegisterTile& tile, const TileOperands& operands,
+Vals multiply_tile(Scope& scope, const RegisterTile& tile, const TileOperands& operands,
                    bool compact) {
-  return TileEmitter(code, tile, operands, compact).emit();
+  vacate_registers(scope);
+  Vals sums = TileEmitter(scope.code(), tile, operands, compact).emit();
+  // LLVM would otherwise sink the arithmetic past a branch in the epilogue, and spill its inputs.
+  if (scope.target().vector_bytes == Target::of(scope.target().isa).vector_bytes) {
+    for (Val& sum : sums) sum = scope.code().pin(sum);
+  }
+  return sums;
+}
+
+void vacate_registers(Scope& scope) {
+  scope.code().vacate_vector_registers(Target::of(scope.target().isa).vector_registers);
+}
+
+void prefetch_floats(Code& code, Ptr first, int64_t floats) {
+  constexpr int64_t line_floats = line_bytes / sizeof(float);
+  if (floats > most_unrolled_steps * line_floats)
+    return code.loop(0, floats, line_floats, [&](Val i) { (first + i).prefetch(); });
+  for (int64_t i = 0; i < floats; i += line_floats) (first + i).prefetch();
 }
 
 void for_each_block(Scope& scope, const Blocking& blocking, Dim batches, Dim rows,

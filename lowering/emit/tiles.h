@@ -15,11 +15,12 @@ struct Depth {
 class Prefetcher {
  public:
   // Spreads `floats` from `start` over the tiles that take `steps` steps along the depth in all.
-  Prefetcher(Code& code, Ptr start, Val floats, Val steps);
+  Prefetcher(Code& code, Ptr start, Val floats, Val steps, int lines);
   void advance() const;
 
  private:
   Ptr start_;
+  int lines_;  // At most, in one turn.
   Val step_bytes_;
   Var offset_;
 };
@@ -32,9 +33,14 @@ struct TileOperands {
   const Prefetcher* prefetcher = nullptr;
 };
 
-// The tile's sums, row by row. `compact` trades speed for less code.
-Vals multiply_tile(Code& code, const RegisterTile& tile, const TileOperands& operands,
+// The tile's sums, row by row; one vector a row when it runs along the depth.
+// `compact` trades speed for less code.
+Vals multiply_tile(Scope& scope, const RegisterTile& tile, const TileOperands& operands,
                    bool compact = false);
+
+// A tile needs every vector register: one that LLVM keeps for a constant would halve its speed.
+void vacate_registers(Scope& scope);
+void prefetch_floats(Code& code, Ptr first, int64_t floats);
 
 // Some row tiles of one batch, to be multiplied by some panels.
 struct TileBlock {

@@ -64,7 +64,8 @@ class WinogradEmitter {
         inputs_(scope.pointer({scratch_buffer, kernel.patch_floats()})),
         products_(inputs_ + kernel.points() * kernel.input_plane_floats()),
         half_done_(code_.stack(DType::f32, kernel.points() * tile_.lanes)),
-        corners_(code_.stack(DType::i64, 3 * kernel.blocking.block_rows())) {}
+        corners_(code_.stack(DType::i64, 3 * kernel.blocking.block_rows())),
+        next_patches_(code_.stack(DType::i64, kernel.blocking.block_rows())) {}
 
   void emit(const Units& units) {
     const Dim patches = product(kernel_.patch_counts());
@@ -72,6 +73,7 @@ class WinogradEmitter {
       const Val first = block.first_tile * tile_.rows;
       const Val count = min(block.end_tile * tile_.rows, scope_.dim(patches)) - first;
       code_.loop(0, count, 1, [&](Val row) { read_patch(first + row, row); });
+      code_.loop(0, count, 1, [&](Val row) { note_next_patch(first + count + row, row); });
       code_.loop(block.first_panel, block.end_panel, 1, [&](Val panel) {
         multiply(panel, block.end_tile - block.first_tile);
         code_.loop(0, count, 1, [&](Val row) { write_patch(panel, row); });
@@ -92,11 +94,42 @@ class WinogradEmitter {
 
   Val number(int64_t value) const { return code_.constant(DType::i64, value); }
 
-  void read_patch(Val patch, Val row) {
-    const Scope::Level level(scope_);
+  // A patch's image, row and column among the patches.
+  Dims bind_patch(Val patch) {
     const Dim symbol = Dim::index("$#patch", Dim::max_size * Dim::max_size);
     scope_.bind(symbol, patch);
-    const Dims index = unravel(symbol, kernel_.patch_counts());
+    return unravel(symbol, kernel_.patch_counts());
+  }
+
+  void note_next_patch(Val patch, Val row) {
+    if (!kernel_.image) return;
+    const Scope::Level level(scope_);
+    const Dims index = bind_patch(patch);
+    const Dims& before = kernel_.window.before;
+    const Place corner = kernel_.image->at(
+        {index[0], index[1] * kernel_.m - before[0], index[2] * kernel_.m - before[1]});
+    (next_patches_ + row).store(scope_.pointer(corner).address());
+  }
+
+  // While one point is multiplied, the next block's pixels at that point arrive. A patch shares its
+  // first two columns with the one before.
+  void look_ahead(Val panel, Val point, Val row) {
+    if (!kernel_.image) return;
+    const Val y = unsigned_quotient(point, side_);
+    const Val x = point - y * side_;
+    const int64_t part = ceil_div(kernel_.ins, panels_.count()).value();
+    code_.branch(x >= 2, [&] {
+      const Val offset = y * scope_.dim(kernel_.image->strides[1]) +
+                         x * scope_.dim(kernel_.image->strides[2]) + panel * part;
+      for (int i = 0; i < tile_.rows; ++i)
+        prefetch_floats(code_, code_.pointer((next_patches_ + row + i).load(), DType::f32) + offset,
+                        part);
+    });
+  }
+
+  void read_patch(Val patch, Val row) {
+    const Scope::Level level(scope_);
+    const Dims index = bind_patch(patch);
     const Window& window = kernel_.window;
     Val inside = code_.constant(DType::boolean, kernel_.image ? 1 : 0);
     for (int axis = 0; axis < 3; ++axis) {
@@ -146,15 +179,17 @@ class WinogradEmitter {
       code_.loop(0, kernel_.points(), 1, [&](Val point) {
         const Ptr matrix = weights + point * point_floats;
         const Prefetcher prefetcher(code_, matrix + point_floats, number(point_floats),
-                                    tiles * kernel_.ins);
+                                    tiles * kernel_.ins,
+                                    std::max(kernel_.blocking.prefetch_lines, 1));
         code_.loop(0, tiles * tile.rows, tile.rows, [&](Val row) {
+          look_ahead(panel, point, row);
           const Vals sums =
-              multiply_tile(code_, tile,
+              multiply_tile(scope_, tile,
                             {inputs_ + point * kernel_.input_plane_floats() + row * kernel_.ins,
                              number(kernel_.ins),
                              {{number(kernel_.ins), number(1)}},
                              matrix,
-                             kernel_.blocking.prefetch ? &prefetcher : nullptr});
+                             kernel_.blocking.prefetch_lines > 0 ? &prefetcher : nullptr});
           const Ptr out =
               products_ + point * kernel_.product_plane_floats() + row * tile_.columns();
           for (int i = 0; i < tile.rows; ++i) {
@@ -209,8 +244,9 @@ class WinogradEmitter {
   int64_t side_;
   Ptr inputs_;
   Ptr products_;
-  Ptr half_done_;  // A patch between the transforms along its two axes.
-  Ptr corners_;    // Each patch's image, and its first row and column in the result.
+  Ptr half_done_;     // A patch between the transforms along its two axes.
+  Ptr corners_;       // Each patch's image, and its first row and column in the result.
+  Ptr next_patches_;  // The addresses of the next block's.
 };
 
 }  // namespace

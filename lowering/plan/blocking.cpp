@@ -21,10 +21,27 @@ double step_cycles(int rows, int vectors) {
   return std::max({arithmetic, loads, 4.25}) + 0.05 * loads + 0.05;
 }
 
+// As [depth / lanes][column][lanes].
+Tensor pack_along_depth(const MatrixSource& source, const RegisterTile& tile) {
+  const int64_t depth = std::ssize(source.depth_offsets);
+  Tensor packed(DType::f32, {source.batches, depth * tile.vectors});
+  auto* out = packed.data<float>();
+  for (int64_t batch = 0; batch < source.batches; ++batch) {
+    for (int64_t first = 0; first < depth; first += tile.lanes) {
+      for (int column = 0; column < tile.vectors; ++column) {
+        const float* in = source.data + batch * source.batch_stride + column * source.column_stride;
+        for (int lane = 0; lane < tile.lanes; ++lane)
+          *out++ = in[source.depth_offsets[first + lane]];
+      }
+    }
+  }
+  return packed;
+}
+
 }  // namespace
 
 RegisterTile Panels::last_tile() const {
-  if (!trimmed) return tile;
+  if (!trimmed || tile.along_depth) return tile;
   const int64_t rest = columns.value() - (count().value() - 1) * tile.columns();
   return {tile.rows, static_cast<int>(ceil_quotient(rest, tile.lanes)), tile.lanes};
 }
@@ -70,6 +87,24 @@ RegisterTile choose_tile(const Target& target, const ProductSize& size, int most
   return best;
 }
 
+std::optional<RegisterTile> tile_along_depth(const Target& target, const ProductSize& size,
+                                             int64_t run, int most_rows) {
+  const int lanes = lanes_of(target);
+  // Adding up the lanes of each sum takes about as long as this many steps.
+  constexpr int64_t finishing_steps = 12;
+  if (run % lanes != 0 || size.columns > 4 ||
+      size.columns * (size.depth / lanes + finishing_steps) >= size.depth)
+    return std::nullopt;
+  const auto vectors = static_cast<int>(size.columns);
+  return RegisterTile{std::min(8 / vectors, most_rows), vectors, lanes, true};
+}
+
+// A turn is four steps, so each tile reads a line of the panel for every four of its columns.
+int prefetch_lines(const RegisterTile& tile, int64_t rows) {
+  return static_cast<int>(
+      std::clamp<int64_t>(ceil_quotient(tile.columns() / 4, ceil_quotient(rows, tile.rows)), 1, 4));
+}
+
 Blocking choose_blocking(const Panels& panels, const ProductSize& size, Dim all_rows) {
   const int64_t right_bytes = size.depth * size.columns * float_bytes;
   const int64_t tile_bytes = panels.tile.rows * size.depth * float_bytes;
@@ -80,11 +115,15 @@ Blocking choose_blocking(const Panels& panels, const ProductSize& size, Dim all_
           ? std::clamp<int64_t>(first_level_bytes / 2 / tile_bytes, 2, 32)
           : std::max<int64_t>(second_level_bytes / 2 / tile_bytes, 128 / panels.tile.rows);
   // Threads share the smaller matrix and divide the larger.
-  return {panels, block_tiles, right_bytes > first_level_bytes,
+  return {panels, block_tiles,
+          right_bytes > first_level_bytes
+              ? prefetch_lines(panels.tile, std::min(size.rows, block_tiles * panels.tile.rows))
+              : 0,
           if_negative(2 * all_rows - panels.columns, 1, 0)};
 }
 
 Tensor pack(const MatrixSource& source, const Panels& panels) {
+  if (panels.tile.along_depth) return pack_along_depth(source, panels.tile);
   const int64_t columns = panels.columns.value();
   const int64_t count = panels.count().value();
   const int lanes = panels.tile.lanes;

@@ -11,8 +11,10 @@ struct RegisterTile {
   int rows = 1;
   int vectors = 1;
   int lanes = 1;
+  // For a few columns only: the lanes run along the depth, and each vector is one column.
+  bool along_depth = false;
 
-  int64_t columns() const { return int64_t{vectors} * lanes; }
+  int64_t columns() const { return int64_t{vectors} * (along_depth ? 1 : lanes); }
 };
 
 // The right-hand matrix is packed in *panels* of a tile's width, each [depth][columns].
@@ -31,7 +33,7 @@ struct Panels {
 struct Blocking {
   Panels panels;
   int64_t block_tiles = 1;  // Row tiles that meet one panel before the next.
-  bool prefetch = false;    // Fetch the next panel while working on this one.
+  int prefetch_lines = 0;   // Of the next panel, to fetch in each turn of the depth loop.
   Dim split_panels;         // 1 when the units of work are panels, and 0 when they are row tiles.
 
   const RegisterTile& tile() const { return panels.tile; }
@@ -49,6 +51,10 @@ struct ProductSize {
 int lanes_of(const Target& target);  // Floats in a vector.
 double cycles_of(const RegisterTile& tile, const ProductSize& size);
 RegisterTile choose_tile(const Target& target, const ProductSize& size, int most_rows);
+// For a depth that comes in contiguous runs of `run` floats, when such a tile is the faster.
+std::optional<RegisterTile> tile_along_depth(const Target& target, const ProductSize& size,
+                                             int64_t run, int most_rows);
+int prefetch_lines(const RegisterTile& tile, int64_t rows);  // For the rows of one block.
 Blocking choose_blocking(const Panels& panels, const ProductSize& size, Dim all_rows);
 
 // Packs trimmed panels of the matrices whose element (k, column) of batch b is at

@@ -37,9 +37,10 @@ class Convolution {
     kernel_.row = draft_.new_loop(by_rows ? shape[2] : product(pixels));
     kernel_.column = draft_.new_loop(outs_);
     const View* image = product_.planner.memory().find(product_.left);
-    kernel_.blocking =
-        product_.blocking(kernel_.batch.end, kernel_.row.end, taps_ * ins_, outs_, true,
-                          most_tile_rows(image != nullptr && taps_ == 1 ? image->strides[2] : 1));
+    kernel_.blocking = product_.blocking(
+        kernel_.batch.end, kernel_.row.end, taps_ * ins_, outs_, true,
+        most_tile_rows(image != nullptr && taps_ == 1 ? image->strides[2] : 1),
+        is_pointwise(product_.anchor) && image != nullptr && image->strides[3] != 1 ? 1 : ins_);
 
     if (must_go_by_rows) kernel_.blocking.split_panels = 0;
 
@@ -63,6 +64,7 @@ class Convolution {
     }
     position.push_back(group * outs_ + kernel_.column.symbol);
     kernel_.store = product_.epilogue(position, {kernel_.row.symbol, kernel_.column.symbol});
+    product_.look_ahead_of_store(kernel_);
     product_.name = fmt::format("conv2d_{}x{}_{}to{}", window_.size[0], window_.size[1],
                                 ins_ * groups_, outs_ * groups_);
     return std::move(kernel_);
@@ -182,6 +184,13 @@ class Convolution {
 
     const Loop kx = draft_.new_loop(window_.size[1]);
     kernel_.depth = {ky, kx, c};
+    for (int64_t row = 0; row < std::min(window_.strides[0], window_.size[0]); ++row) {
+      const Dim next_y = source(0, result_row + 1, window_.size[0] - 1 - row);
+      const Dim x = source(1, kernel_.row.symbol, 0);
+      for (int64_t plane = 0; plane < (planar ? ins_ : 1); ++plane)
+        product_.look_ahead(kernel_, {image, next_y, x, plane}, planar ? 2 : 3,
+                            window_.strides[1] * (planar ? 1 : ins_));
+    }
     kernel_.left = place(ky.symbol, source(1, kernel_.row.symbol, kx.symbol) - left, c.symbol);
     draft_.need_scratch(window_.size[0] * row_floats * size_bytes(DType::f32));
   }

@@ -40,6 +40,8 @@ int64_t cost_of(const ExprNode& node) {
     case ExprNode::accumulator:
     case ExprNode::bind:
       return 0;
+    case ExprNode::decay:
+      return polynomial;
     case ExprNode::unary:
       return node.operation > Unary::round_away ? polynomial : 1;
     case ExprNode::binary:
@@ -95,6 +97,8 @@ Expr accumulator(Dims position) {
 }
 
 Expr unary(Unary::Kind kind, Expr x) { return make({ExprNode::unary, x->dtype, {x}, {}, kind}); }
+
+Expr decay(Expr x) { return make({ExprNode::decay, x->dtype, {x}}); }
 
 Expr binary(Binary::Kind kind, Expr a, Expr b) {
   const DType dtype = Binary{kind}.is_comparison() ? DType::boolean : a->dtype;

@@ -36,6 +36,7 @@ struct ExprNode {
     load,         // From `buffer` at dims[0].
     accumulator,  // The product that the kernel has just computed for the position `dims`.
     unary,
+    decay,  // e^x, for x in [-87, 0] or NaN.
     binary,
     select,
     cast,
@@ -67,6 +68,7 @@ Expr index(Dim value);
 Expr load(DType dtype, Place place);
 Expr accumulator(Dims position);
 Expr unary(Unary::Kind kind, Expr x);
+Expr decay(Expr x);
 Expr binary(Binary::Kind kind, Expr a, Expr b);
 Expr select(Expr condition, Expr then, Expr otherwise);
 Expr cast(DType dtype, Expr x);

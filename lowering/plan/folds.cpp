@@ -75,7 +75,7 @@ Expr element(Draft& draft, const Softmax& op, Value x, const Dims& index) {
   draft.need_scratch(x.dim(op.axis) * tirc::size_bytes(dtype));
   const Expr sum = fold_line(draft, Combine::sum, x, index, op.axis, [&](const Expr& e, Dim i) {
     const Expr shifted = expr::binary(Binary::maximum, expr::number(dtype, -64), e - top);
-    return expr::keep(expr::unary(Unary::exp, shifted), {scratch_buffer, i});
+    return expr::keep(expr::decay(shifted), {scratch_buffer, i});
   });
   return expr::number(dtype, 1) / sum * expr::load(dtype, {scratch_buffer, index[op.axis]});
 }

@@ -40,6 +40,12 @@ struct LoopKernel {
   std::vector<Part> parts;
 };
 
+// Floats that a later block will need for its counterpart of a row.
+struct Lookahead {
+  Place place;
+  int64_t floats;
+};
+
 // For each batch: result[row, column] = Σ left[row, depth...] * right[depth..., column].
 struct ProductKernel {
   Loop batch;
@@ -50,7 +56,8 @@ struct ProductKernel {
   Nests staging;
   Dim first_row;
   Dim end_row;
-  Place left;   // Linear in the row and the depth.
+  Place left;  // Linear in the row and the depth.
+  std::vector<Lookahead> lookaheads;
   Place right;  // The batch's first panel.
   Blocking blocking;
   Store store;

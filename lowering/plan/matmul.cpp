@@ -91,6 +91,7 @@ ProductKernel plan_matmul(ProductDraft& product) {
   });
   kernel.store = product.epilogue(joined(position(kernel.row.symbol), {kernel.column.symbol}),
                                   {kernel.row.symbol, kernel.column.symbol});
+  product.look_ahead_of_store(kernel);
   const auto text = [](Dim size) { return size.is_constant() ? to_string(size) : "n"; };
   product.name = fmt::format("matmul_{}to{}", text(depth), text(kernel.column.end));
   return kernel;

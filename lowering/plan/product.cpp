@@ -9,8 +9,15 @@ namespace tirc::lowering {
 
 namespace {
 
+constexpr int64_t most_lookahead_floats = 16 << 10;
 // Keeps a ring's rows out of each other's cache sets.
 constexpr int64_t ring_gap_floats = 80;
+
+// Whether a load takes a new run of floats along `step` from memory for each row.
+bool streams(const ExprNode& node, Dim row, Dim step) {
+  return node.kind == ExprNode::load && node.buffer != scratch_buffer && node.dtype == DType::f32 &&
+         stride_of(node.dims[0], step) == Dim(1) && stride_of(node.dims[0], row).value_or(0) != 0;
+}
 
 Kernel with_work(ProductKernel body) {
   const Work work{body.blocking.units(body.batch.end, body.row.end), 0,
@@ -102,14 +109,15 @@ ProductDraft::ProductDraft(Planner& planner, Draft& draft, Value root, View view
 }
 
 Blocking ProductDraft::blocking(Dim batches, Dim rows, Dim depth, Dim columns, bool trimmed,
-                                int most_rows) const {
+                                int most_rows, int64_t contiguous_run) const {
   ProductSize size{estimate(rows), estimate(depth), estimate(columns)};
   if (rows.is_constant()) {
     most_rows = static_cast<int>(std::min<int64_t>(most_rows, size.rows));
   } else if (size.rows < most_rows) {
     size.rows = 4;  // A batch of one runs row by row, and a larger one should find a tile.
   }
-  const RegisterTile tile = choose_tile(planner.target(), size, most_rows);
+  const RegisterTile tile = tile_along_depth(planner.target(), size, contiguous_run, most_rows)
+                                .value_or(choose_tile(planner.target(), size, most_rows));
   return choose_blocking({tile, columns, trimmed}, size, batches * rows);
 }
 
@@ -139,6 +147,10 @@ void ProductDraft::read_rows(ProductKernel& kernel, const std::function<Dims(Dim
     return index;
   };
   const Loop& depth = kernel.depth[0];
+  const int64_t block_rows = kernel.blocking.block_rows();
+  // A larger block is read often enough to repay its first fetch.
+  if (block_rows * estimate(depth.end) <= most_lookahead_floats)
+    look_ahead(kernel, index_of(kernel.row.symbol + block_rows, 0), left.rank() - 1, depth.end);
   if (const View* view = draft.read(left)) {
     kernel.left = view->at(index_of(kernel.row.symbol, depth.symbol));
     if (stride_of(kernel.left.offset, kernel.row.symbol)) return;
@@ -151,6 +163,43 @@ void ProductDraft::read_rows(ProductKernel& kernel, const std::function<Dims(Dim
   });
   kernel.left = {scratch_buffer, (kernel.row.symbol - kernel.first_row) * stride + depth.symbol};
   draft.need_scratch(kernel.blocking.block_rows() * stride * size_bytes(DType::f32));
+}
+
+void ProductDraft::look_ahead(ProductKernel& kernel, Dims index, size_t axis, Dim floats) const {
+  if (!floats.is_constant() || planner.groups().assembly(left) != nullptr) return;
+  Draft probe = planner.new_draft();
+  const Dim step = Dim::symbol("$#step");
+  index[axis] = index[axis] + step;
+  DimMap at_first{{step, 0}};
+  const Expr element = probe.element(left, index);
+  const std::vector<const ExprNode*> nodes = nodes_in(element);
+  if (std::any_of(nodes.begin(), nodes.end(),
+                  [](const ExprNode* node) { return node->kind == ExprNode::bind; }))
+    return;
+  for (const ExprNode* node : nodes) {
+    if (streams(*node, kernel.row.symbol, step))
+      kernel.lookaheads.push_back(
+          {{node->buffer, substitute(node->dims[0], at_first)}, floats.value()});
+  }
+}
+
+void ProductDraft::look_ahead_of_store(ProductKernel& kernel) const {
+  const RegisterTile& tile = kernel.blocking.tile();
+  DimMap next_tile{{kernel.row.symbol, kernel.row.symbol + tile.rows}};
+  const Expr written = expr::load(kernel.store.value->dtype, kernel.store.place);
+  std::vector<const ExprNode*> nodes = nodes_in(kernel.store.value);
+
+  nodes.push_back(written.get());
+  for (const ExprNode* node : nodes) {
+    const auto is_known = [&](Dim symbol) {
+      return symbol == kernel.batch.symbol || symbol == kernel.row.symbol ||
+             symbol == kernel.column.symbol;
+    };
+    if (streams(*node, kernel.row.symbol, kernel.column.symbol) &&
+        std::all_of(node->locals.begin(), node->locals.end(), is_known))
+      kernel.lookaheads.push_back({{node->buffer, substitute(node->dims[0], next_tile)},
+                                   std::min(tile.columns(), kernel.column.end.upper_bound())});
+  }
 }
 
 Store ProductDraft::epilogue(const Dims& position, const Dims& symbols) {
@@ -174,7 +223,7 @@ Dim staged_row_floats(Dim floats) {
 }
 
 // A stride that is not a constant takes an address register for each row.
-int most_tile_rows(Dim row_stride) { return row_stride.is_constant() ? 14 : 6; }
+int most_tile_rows(Dim row_stride) { return row_stride.is_constant() ? 12 : 6; }
 
 Window window_of(const Node& convolution) {
   const Conv2d& op = *convolution.op.as<Conv2d>();

@@ -26,8 +26,8 @@ class ProductDraft {
   std::string name;
 
   int64_t estimate(Dim dim) const { return planner.estimator()(dim); }
-  Blocking blocking(Dim batches, Dim rows, Dim depth, Dim columns, bool trimmed,
-                    int most_rows) const;
+  Blocking blocking(Dim batches, Dim rows, Dim depth, Dim columns, bool trimmed, int most_rows,
+                    int64_t contiguous_run = 1) const;
   Place add_weight(const Tensor& packed);
   // A nest for each box of the left operand's channels [first, first + count), inside `outer`.
   Nests stage(const std::vector<Loop>& outer, Dim first, Dim count,
@@ -35,6 +35,10 @@ class ProductDraft {
   // Points the kernel at the left operand's rows, copying them first unless they lie evenly in
   // memory. `position` gives a row's index on every axis but the last.
   void read_rows(ProductKernel& kernel, const std::function<Dims(Dim row)>& position);
+  // Notes the memory behind the left operand's `floats` from `index` on, which run along `axis`.
+  void look_ahead(ProductKernel& kernel, Dims index, size_t axis, Dim floats) const;
+  // The same for what the next tile's epilogue reads and writes.
+  void look_ahead_of_store(ProductKernel& kernel) const;
   // The epilogue, for the product at `position` that the kernel's `symbols` select.
   Store epilogue(const Dims& position, const Dims& symbols);
   // Whether the epilogue's addresses advance evenly with `symbol`.

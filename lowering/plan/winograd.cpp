@@ -44,11 +44,14 @@ double choose_blocks(const Planner& planner, WinogradKernel& kernel, int64_t out
   const int64_t tile_bytes = points * tile.rows * (kernel.ins + tile.columns()) * float_bytes;
   // Weights beyond the cache are fetched for each block, so a block needs many patches.
   const int64_t least_rows = weights * float_bytes > 8 * block_bytes ? 24 : 12;
-  kernel.blocking = {
-      {tile, outs, true},
-      std::max(block_bytes / 2 / tile_bytes, (least_rows + tile.rows - 1) / tile.rows),
-      weights * float_bytes > block_bytes,
-      if_negative(6 * patches - outs, 1, 0)};
+  const int64_t block_tiles =
+      std::max(block_bytes / 2 / tile_bytes, (least_rows + tile.rows - 1) / tile.rows);
+  kernel.blocking = {{tile, outs, true},
+                     block_tiles,
+                     weights * float_bytes > block_bytes
+                         ? prefetch_lines(tile, std::min(size.rows, block_tiles * tile.rows))
+                         : 0,
+                     if_negative(6 * patches - outs, 1, 0)};
   const int64_t transforms = 4 * points * size.rows * (kernel.ins + outs) / tile.lanes;
   return cycles_with_weights(static_cast<double>(points) * cycles_of(tile, size), weights) +
          static_cast<double>(transforms);
