@@ -2,6 +2,7 @@
 // step. Operations come in Paddle's order, as a last bit can decide which way a value rounds.
 #include <cmath>
 
+#include "frontend_paddle/conversion.h"
 #include "frontend_paddle/ops/families.h"
 
 namespace tirc::paddle {
@@ -40,21 +41,32 @@ Expr quantized(Call& op, Expr x, Expr scale, int64_t usual_round_type) {
   return unary(Unary::round_away, clamp(x, -scale, scale) * factor);
 }
 
-enum class Range { stored, measured, measured_by_channel };
+enum class Range { given, measured, measured_by_channel };
 enum class Result { whole, restored };
+
+Expr fake_scales(Call& op, Range range, Result result, std::optional<int64_t> axis) {
+  if (range == Range::given) {
+    if (!op.flag("is_test")) throw unsupported("training mode");
+    return op.input("in_scale");
+  }
+  // In test mode, this one op reads its scales from where it would write them.
+  if (axis && result == Result::whole && op.flag("is_test")) {
+    const Expr stored = op.conversion().read(op.operation().results.at(1).at(0)).value;
+    if (!stored) throw invalid("its scales are not stored");
+    return stored;
+  }
+  return largest_magnitudes(op.input(), axis);
+}
 
 Convert fake_quantize(Range range, Result result) {
   return [=](Call& op) {
     const Expr x = op.input();
     std::optional<int64_t> axis;
     if (range == Range::measured_by_channel) axis = op.axis("quant_axis", x.rank(), 0);
-    if (range == Range::stored && !op.flag("is_test")) throw unsupported("training mode");
-    Expr scales = range == Range::stored ? op.input("in_scale") : largest_magnitudes(x, axis);
-    // In test mode, this one op reads its scales from where it would write them.
-    if (axis && result == Result::whole && op.flag("is_test")) throw unsupported("is_test=1");
-    if (range != Range::stored) op.bind(1, scales);
+    const Expr scales = fake_scales(op, range, result, axis);
     const Expr scale = spread_scales(scales, x, axis), whole = quantized(op, x, scale, 1);
     op.bind(0, result == Result::whole ? whole : whole * scale / read_levels(op));
+    if (range != Range::given) op.bind(1, scales);
   };
 }
 
@@ -135,12 +147,12 @@ Converters quantization_converters() {
       measuring("fake_quantize_abs_max", Range::measured, Result::whole),
       measuring("fake_quantize_dequantize_abs_max", Range::measured, Result::restored),
       {"fake_quantize_moving_average_abs_max", "fake_quantize_moving_average_abs_max", averaging,
-       fake_quantize(Range::stored, Result::whole), for_training, test_mode},
+       fake_quantize(Range::given, Result::whole), for_training, test_mode},
       {"fake_quantize_dequantize_moving_average_abs_max",
        "fake_quantize_dequantize_moving_average_abs_max", averaging,
-       fake_quantize(Range::stored, Result::restored), for_training, test_mode},
+       fake_quantize(Range::given, Result::restored), for_training, test_mode},
       {"fake_quantize_range_abs_max", "fake_quantize_range_abs_max",
-       "X in_scale:InScale Iter -> Out", fake_quantize(Range::stored, Result::whole), for_training,
+       "X in_scale:InScale Iter -> Out", fake_quantize(Range::given, Result::whole), for_training,
        test_mode},
       {"moving_average_abs_max_scale", "moving_average_abs_max_scale",
        "X in_accum:InAccum in_state:InState -> Out", convert_observer, for_training, test_mode},

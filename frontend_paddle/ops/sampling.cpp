@@ -25,11 +25,9 @@ Corners linear_corners(Expr position, Dim size) {
   return {corner_at(low, size, high - position), corner_at(high, size, position - low)};
 }
 
-// From `image` [n, sizes..., groups, channels] and each axis's corners [n, ..., groups] to
-// [n, ..., groups, channels]. Outside the image is zero.
-Expr sample(Expr image, const std::vector<Corners>& axes) {
-  const int64_t rank = axes[0][0].index.rank(), last = image.rank() - 1;
-  Corners corners{{along_axis(iota(image, image.dim(0)), 0, rank)}};
+// Every choice of one corner from each axis.
+Corners combined(Expr image, const std::vector<Corners>& axes) {
+  Corners corners{{along_axis(iota(image, image.dim(0)), 0, axes[0][0].index.rank())}};
   for (int64_t axis = 0; axis < std::ssize(axes); ++axis) {
     Corners refined;
     for (const Corner& outer : corners)
@@ -39,16 +37,27 @@ Expr sample(Expr image, const std::vector<Corners>& axes) {
                            outer.weight ? outer.weight * inner.weight : inner.weight});
     corners = refined;
   }
-  const Dim groups = image.dim(last - 1);
-  const Expr rows = reshape(image, {size_between(image, 0, last), image.dim(last)});
+  return corners;
+}
+
+// From `image` [n, sizes..., groups, channels] and each axis's corners [n, ..., groups] to
+// [n, ..., groups, channels]. Outside the image is zero.
+Expr sample(Expr image, const std::vector<Corners>& axes) {
+  const Dim groups = image.dim(-2), channels = image.dim(-1);
+  const Dim pixels = size_between(image, 0, image.rank() - 1);
+  // Channels too few to fill a vector go outermost, so that vectors run along the points.
+  const bool by_plane = channels.upper_bound() < 8;
+  const Expr source = by_plane ? reshape(move_axis(image, -1, 0), {channels, pixels})
+                               : reshape(image, {pixels, channels});
+  const auto per_channel = [&](Expr x) { return by_plane ? x : unsqueeze(x, x.rank()); };
   Expr sum;
-  for (const Corner& corner : corners) {
-    const Expr row = corner.index * dim_value(image, groups) + iota(image, groups);
-    Expr term = select(unsqueeze(corner.is_inside, rank), take(rows, row, 0), 0);
-    if (corner.weight) term = term * unsqueeze(corner.weight, rank);
+  for (const Corner& corner : combined(image, axes)) {
+    const Expr pixel = corner.index * dim_value(image, groups) + iota(image, groups);
+    Expr term = select(per_channel(corner.is_inside), take(source, pixel, by_plane ? 1 : 0), 0);
+    if (corner.weight) term = term * per_channel(corner.weight);
     sum = sum ? sum + term : term;
   }
-  return sum;
+  return by_plane ? move_axis(sum, 0, -1) : sum;
 }
 
 // Mirrors at 0 and at `span`, again and again.

@@ -15,6 +15,7 @@ test(
 # Paddle's own answers, which make_cases.py records. Float32 sums in another order stay within the
 # tolerance; a wrong formula does not.
 case_groups = ['activations', 'arithmetic', 'control', 'indexing', 'products', 'reductions', 'shapes', 'windows']
+case_groups += ['detection', 'quantization', 'ragged', 'sampling']
 foreach group : case_groups
   foreach form : ['legacy', 'json']
     case = meson.current_source_dir() / 'cases' / group + '.' + form

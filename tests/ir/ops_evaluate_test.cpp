@@ -7,6 +7,7 @@
 #include "ir/convert.h"
 #include "ir/interpreter.h"
 #include "ir/ops/creation.h"
+#include "ir/ops/detection.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/movement.h"
@@ -18,6 +19,7 @@
 #include "ir/ops/rnn.h"
 #include "ir/ops/scatter.h"
 #include "ir/ops/search.h"
+#include "ir/ops/sequence.h"
 
 namespace tirc {
 namespace {
@@ -260,6 +262,45 @@ TEST_CASE("random numbers have their distribution's moments") {
   CHECK(moment(2) == Approx(square).epsilon(0.015));
   CHECK(moment(4) == Approx(fourth).epsilon(0.035));
   CHECK((x != evaluate(op, {i64({}, {2})})[0]));
+}
+
+TEST_CASE("detection ops") {
+  // The first two boxes overlap by 1/3 or, in whole pixels, by 1/2. The third is apart.
+  const Tensors found{f32({1, 3, 1, 4}, {0, 0, 2, 1, 1, 0, 3, 1, 5, 5, 6, 6}),
+                      f32({1, 1, 3}, {0.6, 0.9, 0.3})};
+  const Tensor first = i64({0});
+  check({
+      {Nms{.threshold = 0.3},
+       found,
+       {i64({3, 3}, {0, 0, 1, 0, 0, 2, 0, 0, 0}), f32({0.9, 0.3, 0}), i64({0, 2})}},
+      {Nms{.order = Nms::by_class_and_box, .threshold = 0.4, .limit = 2},
+       found,
+       {i64({2, 3}, {0, 0, 0, 0, 0, 1})}},
+      {Nms{.threshold = 0.4, .class_limit = 2, .whole_pixels = true},
+       found,
+       {i64({2, 3}, {0, 0, 1, 0, 0, 0}), f32({0.9, 0})}},
+      {Nms{.method = Nms::linear, .threshold = 0.35},
+       found,
+       {i64({3, 3}, {0, 0, 1, 0, 0, 0, 0, 0, 0}), f32({0.9, 0.4, 0})}},
+      // Pixel (y, x) holds 3y + x + 1, so a bin is the value at its centre.
+      {RoiAlign{{1, 2}, 2},
+       {counting({1, 3, 3, 1}), f32({1, 4}, {0, 0, 2, 1}), first},
+       {f32({1, 1, 2, 1}, {3, 4})}},
+      {RoiAlign{{1, 2}, 1},
+       {counting({1, 3, 3, 1}), f32({1, 4}, {-2, 0, 2, 2}), first},
+       {f32({1, 1, 2, 1}, {0, 4})}},
+  });
+}
+
+TEST_CASE("sequence ops") {
+  check({
+      {Segments{3}, {i64({0, 2, 2, 3})}, {i64({0, 0, 2}), i64({2, 0, 1})}},
+      // Tag 1 starts lower, and wins by what follows it.
+      {Viterbi{},
+       {f32({1, 3, 2}, {2, 1, 0, 0, 9, 9}), f32({2, 2}, {0, 0, 0, 3}), f32({0, 0}), f32({1, 0}),
+        i64({2})},
+       {f32({4}), i64({1, 3}, {1, 1, 0})}},
+  });
 }
 
 }  // namespace

@@ -3,12 +3,14 @@
 #include <catch2/catch.hpp>
 
 #include "ir/interpreter.h"
+#include "ir/ops/detection.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/rnn.h"
 #include "tests/kernels/harness.h"
 
 TIRC_DECLARE_KERNEL(concatenate);
 TIRC_DECLARE_KERNEL(rnn);
+TIRC_DECLARE_KERNEL(roi_align);
 
 namespace tirc::testing {
 namespace {
@@ -137,6 +139,31 @@ TEST_CASE("rnn refuses a length outside the sequence") {
     check_fault(tirc_rnn, Rnn{}, rnn_operands(Rnn{}, DType::f32, 3, {3, length}, 4),
                 "a sequence length is out of range");
   }
+}
+
+TEST_CASE("roi_align samples regions inside, across and outside the image, and reversed ones") {
+  for (const DType dtype : {DType::f32, DType::f64}) {
+    for (const Ints& shape : {Ints{2, 9, 7, 75}, Ints{2, 1, 1, 3}, Ints{2, 3, 2, 0}}) {
+      for (const int64_t samples : {0, 1, 3}) {
+        // The reference sums in f64.
+        check_kernel(tirc_roi_align, RoiAlign{{3, 2}, samples},
+                     {random_reals(dtype, shape), random_reals(dtype, {40, 4}, -4, 12),
+                      random_ints(DType::i64, {40}, 0, 1)},
+                     1e-5);
+      }
+    }
+  }
+}
+
+TEST_CASE("roi_align refuses a missing image and an endless region") {
+  const auto operands = [](double width, int64_t image) {
+    return Tensors{random_reals(DType::f32, {2, 3, 3, 1}),
+                   Tensor::of_reals(DType::f32, {1, 4}, std::vector<double>{0, 0, width, 1}),
+                   Tensor::of_ints(DType::i64, {1}, Ints{image})};
+  };
+  check_fault(tirc_roi_align, RoiAlign{}, operands(1, 2), "a region's image is out of range");
+  check_fault(tirc_roi_align, RoiAlign{}, operands(1, -1), "a region's image is out of range");
+  check_fault(tirc_roi_align, RoiAlign{}, operands(1e30, 0), "a region is too large");
 }
 
 }  // namespace
