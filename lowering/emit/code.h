@@ -93,7 +93,7 @@ class Ptr {
   Ptr as(DType dtype) const { return {*code_, raw_, dtype}; }
   Val address() const;
   Val load(int lanes = 1) const;
-  Val load_afresh() const;  // Never shared with an equal load, which would hold a register.
+
   void store(Val value) const;
   void prefetch() const;  // Into the second-level cache.
 

@@ -131,7 +131,7 @@ class DepthwiseEmitter {
       }
       const Val input = source.load(lanes);
       for (const auto& [pixel, tap] : uses)
-        sums[pixel].set(multiply_add(input, weights[tap], sums[pixel].get()));
+        sums[pixel].set(pinned(scope_, multiply_add(input, weights[tap], sums[pixel].get())));
     }
   }
 

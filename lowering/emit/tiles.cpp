@@ -36,8 +36,9 @@ Val lane_totals(std::span<const Var> sums) {
 
 class TileEmitter {
  public:
-  TileEmitter(Code& code, const RegisterTile& tile, const TileOperands& operands, bool compact)
-      : code_(code),
+  TileEmitter(Scope& scope, const RegisterTile& tile, const TileOperands& operands, bool compact)
+      : scope_(scope),
+        code_(scope.code()),
         tile_(tile),
         operands_(operands),
         depth_(merged(operands.depth)),
@@ -46,7 +47,7 @@ class TileEmitter {
       depth_.back() = {unsigned_quotient(depth_.back().count, tile.lanes),
                        depth_.back().left_stride * tile.lanes};
     for (int i = 0; i < tile.rows * tile.vectors; ++i)
-      sums_.emplace_back(code, code.constant(DType::f32, 0, tile.lanes));
+      sums_.emplace_back(code_, code_.constant(DType::f32, 0, tile.lanes));
   }
 
   Vals emit() {
@@ -94,18 +95,16 @@ class TileEmitter {
     for (int v = 0; v < tile_.vectors; ++v)
       right.push_back((panel + v * tile_.lanes).load(tile_.lanes));
     for (int row = 0; row < tile_.rows; ++row) {
-      // The windows of a convolution overlap, but reloading is cheaper than spilling.
-      const Ptr source = left + operands_.row_stride * row;
-      const Val factor = tile_.along_depth   ? source.load(tile_.lanes)
-                         : depth_.size() > 1 ? source.load_afresh()
-                                             : source.load();
+      const Val factor =
+          (left + operands_.row_stride * row).load(tile_.along_depth ? tile_.lanes : 1);
       for (int v = 0; v < tile_.vectors; ++v) {
         const Var& sum = sums_[row * tile_.vectors + v];
-        sum.set(multiply_add(factor, right[v], sum.get()));
+        sum.set(pinned(scope_, multiply_add(factor, right[v], sum.get())));
       }
     }
   }
 
+  Scope& scope_;
   Code& code_;
   const RegisterTile& tile_;
   const TileOperands& operands_;
@@ -133,12 +132,12 @@ void Prefetcher::advance() const {
 Vals multiply_tile(Scope& scope, const RegisterTile& tile, const TileOperands& operands,
                    bool compact) {
   vacate_registers(scope);
-  Vals sums = TileEmitter(scope.code(), tile, operands, compact).emit();
-  // LLVM would otherwise sink the arithmetic past a branch in the epilogue, and spill its inputs.
-  if (scope.target().vector_bytes == Target::of(scope.target().isa).vector_bytes) {
-    for (Val& sum : sums) sum = scope.code().pin(sum);
-  }
-  return sums;
+  return TileEmitter(scope, tile, operands, compact).emit();
+}
+
+Val pinned(Scope& scope, Val sum) {
+  const int register_lanes = lanes_of(Target::of(scope.target().isa));
+  return sum.lanes() == register_lanes ? scope.code().pin(sum) : sum;
 }
 
 void vacate_registers(Scope& scope) {

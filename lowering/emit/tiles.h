@@ -40,6 +40,8 @@ Vals multiply_tile(Scope& scope, const RegisterTile& tile, const TileOperands& o
 
 // A tile needs every vector register: one that LLVM keeps for a constant would halve its speed.
 void vacate_registers(Scope& scope);
+// Has a sum computed by this point. Left alone, LLVM gathers loads early and spills what it loaded.
+Val pinned(Scope& scope, Val sum);
 void prefetch_floats(Code& code, Ptr first, int64_t floats);
 
 // Some row tiles of one batch, to be multiplied by some panels.

@@ -204,12 +204,6 @@ Val Ptr::load(int lanes) const {
   return Val(*code_, value, stored).to(dtype_);
 }
 
-Val Ptr::load_afresh() const {
-  const Val value = load();
-  llvm::cast<llvm::LoadInst>(value.raw())->setVolatile(true);
-  return value;
-}
-
 void Ptr::store(Val value) const {
   value = code_->constant(dtype_, value).to(in_memory(dtype_));
   code_->state().builder.CreateAlignedStore(value.raw(), raw_, llvm::Align(size_bytes(dtype_)));

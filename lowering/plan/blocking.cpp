@@ -68,8 +68,8 @@ double cycles_of(const RegisterTile& tile, const ProductSize& size) {
 
 RegisterTile choose_tile(const Target& target, const ProductSize& size, int most_rows) {
   const int lanes = lanes_of(target);
-  // One register takes the broadcast; without FMA, another takes the product.
-  const int registers = target.vector_registers - (target.isa == Isa::x86_64_v2 ? 2 : 1);
+  // One register takes the broadcast; without FMA, two more take the products.
+  const int registers = target.vector_registers - (target.isa == Isa::x86_64_v2 ? 3 : 1);
   RegisterTile best{1, 1, lanes};
   double best_cycles = std::numeric_limits<double>::max();
   for (int vectors = 1; vectors <= std::min<int64_t>(8, ceil_quotient(size.columns, lanes));
@@ -78,6 +78,8 @@ RegisterTile choose_tile(const Target& target, const ProductSize& size, int most
       const RegisterTile tile{rows, vectors, lanes};
       // Flat tiles stream the panels faster than the second-level cache delivers.
       if (rows < std::min(most_rows, 4)) continue;
+      // A single column of registers needs several broadcasts in flight.
+      if (vectors == 1 && rows + 5 > registers) continue;
       if (const double cycles = cycles_of(tile, size); cycles < best_cycles) {
         best = tile;
         best_cycles = cycles;
