@@ -90,6 +90,7 @@ class DepthwiseEmitter {
     code_.loop(0, channels, lanes, [&](Val nominal) {
       const Val channel = channels % lanes == 0 ? nominal : min(nominal, channels - lanes);
       const Ptr filter = scope_.pointer(kernel_.filter) + nominal * (window_.size[0] * taps);
+      if (kernel_.looks_ahead) look_ahead(x, pixels, nominal);
       vacate_registers(scope_);
       std::vector<Var> sums;
       for (int i = 0; i < pixels; ++i)
@@ -103,6 +104,32 @@ class DepthwiseEmitter {
       });
       finish(sums, x, channel);
     });
+  }
+
+  // Fetches this vector's share of what the tile below will be the first to touch. The tile itself
+  // strides through memory in a way that the processor does not foresee.
+  void look_ahead(Val x, int pixels, Val channel) {
+    const Scope::Level level(scope_);
+    const Dims& position = kernel_.position;
+    scope_.bind(position[2], x);
+    scope_.bind(position[3], 0);
+    const Dim channels = window_.result_shape[3];
+    const auto fetch = [&](Place place, int64_t count) {
+      if (place.buffer != scratch_buffer)
+        prefetch_floats(code_, scope_.pointer(place) + channel * count, count * kernel_.lanes);
+    };
+    const Dim bottom = (position[1] + 1) * window_.strides[0] - window_.before[0] +
+                       (window_.size[0] - 1) * window_.dilations[0];
+    const Dim left = position[2] * window_.strides[1] - window_.before[1];
+    if (provably_less_equal(kernel_.image.strides[2], spread_floats(channels))) {
+      for (int64_t row = 0; row < std::min(window_.strides[0], window_.size[0]); ++row)
+        fetch(kernel_.image.at({position[0], bottom - row, left, 0}), pixels * window_.strides[1]);
+    }
+    const Place& result = kernel_.store.place;
+    DimMap below{{position[1], position[1] + 1}};
+    if (kernel_.store.value->dtype == DType::f32 &&
+        stride_of(result.offset, position[2]) == channels)
+      fetch({result.buffer, substitute(result.offset, below)}, pixels);
   }
 
   void add_taps(const std::vector<Var>& sums, Ptr filter, int64_t taps, Ptr row, Val left) {

@@ -125,7 +125,7 @@ class Convolution {
 
   // Copies each pixel's whole window: the way for narrow images, whose rows share a block.
   void read_patches(const Dims& pixels, Dim group) {
-    const Dim stride = staged_row_floats(taps_ * ins_);
+    const Dim stride = spread_floats(taps_ * ins_);
     const Dim row = draft_.new_index(kernel_.row.end);
     const Loop ky = draft_.new_loop(window_.size[0]);
     const Loop kx = draft_.new_loop(window_.size[1]);
@@ -152,7 +152,7 @@ class Convolution {
       return (pixels - 1) * window_.strides[1] + (window_.size[1] - 1) * window_.dilations[1] + 1;
     };
     const Dim pitch = span_of(kernel_.blocking.block_rows());
-    const Dim pixel_floats = planar ? 1 : ins_ % 256 == 0 ? ins_ + 16 : ins_;
+    const Dim pixel_floats = planar ? 1 : spread_floats(ins_);
     const Dim row_floats = pitch * (planar ? ins_ : pixel_floats);
     const auto place = [&](Dim ky, Dim column, Dim c) {
       return Place{scratch_buffer,

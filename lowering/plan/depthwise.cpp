@@ -8,6 +8,8 @@
 namespace tirc::lowering {
 namespace {
 
+constexpr int64_t least_distant_bytes = 384
+                                        << 10;  // Such an image is not in the second-level cache.
 constexpr int64_t strip_rows = 16;
 constexpr int64_t least_strip_pixel_bytes = 512;
 
@@ -45,6 +47,7 @@ DepthwiseKernel plan_depthwise(ProductDraft& product) {
   // Long rows would push each other out of the cache before the next window reads them again.
   const int64_t pixel_bytes = channels * size_bytes(DType::f32);
   if (pixel_bytes >= least_strip_pixel_bytes) kernel.strip_rows = strip_rows;
+  kernel.looks_ahead = product.estimate(size_bytes(product.left.type())) >= least_distant_bytes;
   return kernel;
 }
 

@@ -80,7 +80,8 @@ struct DepthwiseKernel {
   View image;
   Place filter;  // Panels of one vector.
   int lanes = 1;
-  int64_t strip_rows = 1;        // Rows that a tile runs down before the next tile starts.
+  int64_t strip_rows = 1;  // Rows that a tile runs down before the next tile starts.
+  bool looks_ahead = false;
   std::vector<int> tile_widths;  // Falling; the last fits every width.
   Dims position;                 // The symbols that `store` uses.
   Store store;

@@ -141,7 +141,17 @@ View Planner::destination(Value value) {
       view = outer.reshaped(host->result().shape(), value.shape());
     }
   }
-  return destinations_[value] = view ? *view : memory_.add(Buffer::arena, value.type());
+  return destinations_[value] = view ? *view : memory_.add(Buffer::arena, padded_type(value));
+}
+
+// A product reads any pitch, and walks down many rows at once.
+TensorType Planner::padded_type(Value value) const {
+  TensorType type = value.type();
+  const Node* user = groups_.sole_user(value);
+  if (user != nullptr && user->op.info().fusion == Fusion::product && user->operands[0] == value &&
+      groups_.anchor(value) != nullptr)
+    type.shape.back() = spread_floats(type.shape.back());
+  return type;
 }
 
 View Planner::dense(Value value) {

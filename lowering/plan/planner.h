@@ -33,6 +33,7 @@ class Planner {
   void plan_node(const Node& node);
   std::optional<View> derived_view(const Node& node);
   View destination(Value value);
+  TensorType padded_type(Value value) const;
   void compute(Value value, const View& view);
   void launch_loops(Draft& draft, Nests nests, bool whole_lines, const View& view,
                     const TensorType& type);

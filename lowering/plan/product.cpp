@@ -155,7 +155,7 @@ void ProductDraft::read_rows(ProductKernel& kernel, const std::function<Dims(Dim
     kernel.left = view->at(index_of(kernel.row.symbol, depth.symbol));
     if (stride_of(kernel.left.offset, kernel.row.symbol)) return;
   }
-  const Dim stride = staged_row_floats(depth.end);
+  const Dim stride = spread_floats(depth.end);
   const Dim row = draft.new_index(kernel.row.end);
   kernel.staging = stage({{row, kernel.first_row, kernel.end_row}}, 0, depth.end, [&](Dim k) {
     return Store{{scratch_buffer, (row - kernel.first_row) * stride + k},
@@ -215,11 +215,6 @@ bool ProductDraft::epilogue_is_linear(const Dims& position, Dim symbol) const {
   return std::all_of(nodes.begin(), nodes.end(), [&](const ExprNode* node) {
     return node->kind != ExprNode::load || stride_of(node->dims[0], symbol);
   });
-}
-
-Dim staged_row_floats(Dim floats) {
-  const Dim padded = ceil_div(floats, 8) * 8;
-  return padded.is_constant() && padded.value() % 256 == 0 ? padded + 16 : padded;
 }
 
 // A stride that is not a constant takes an address register for each row.

@@ -49,8 +49,6 @@ class ProductDraft {
   View view_;
 };
 
-// The distance between staged rows, which keeps them out of each other's cache sets.
-Dim staged_row_floats(Dim floats);
 // The most rows for a tile whose rows lie this far apart.
 int most_tile_rows(Dim row_stride);
 

@@ -89,6 +89,12 @@ std::vector<AxisGroup> reshape_groups(const Dims& from, const Dims& to) {
   return groups;
 }
 
+Dim spread_floats(Dim floats) {
+  constexpr int64_t line_floats = 16;
+  return floats.is_constant() && floats.value() % (16 * line_floats) == 0 ? floats + line_floats
+                                                                          : floats;
+}
+
 // Written with quotients alone, so that they cancel again in the offset of a dense view.
 Dims unravel(Dim number, std::span<const Dim> shape) {
   Dims index(shape.size(), 0);

@@ -29,6 +29,9 @@ struct AxisGroup {
 };
 std::vector<AxisGroup> reshape_groups(const Dims& from, const Dims& to);
 
+// A pitch for rows of so many floats that keeps them out of each other's cache sets.
+Dim spread_floats(Dim floats);
+
 // The position of the element with this row-major number.
 Dims unravel(Dim number, std::span<const Dim> shape);
 
