@@ -4,6 +4,7 @@ ir_sources += files(
   'fold_affine.cpp',
   'fold_constants.cpp',
   'fold_shuffles.cpp',
+  'hoist_invariants.cpp',
   'layout.cpp',
   'lower_transposed_conv.cpp',
   'merge_duplicates.cpp',

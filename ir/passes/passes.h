@@ -12,6 +12,7 @@ Function remove_dead_code(const Function& function);
 Function simplify(const Function& function);
 Function choose_layout(const Function& function);
 Function fold_affine(const Function& function);
+Function hoist_invariants(const Function& function);
 Function lower_transposed_conv(const Function& function);
 Function fold_shuffles(const Function& function);
 Function shape_kernels(const Function& function);

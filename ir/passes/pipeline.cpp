@@ -13,6 +13,7 @@ constexpr Pass all_passes[]{
     {"fold-affine", fold_affine},
     {"fold-constants", fold_constants},
     {"fold-shuffles", fold_shuffles},
+    {"hoist-invariants", hoist_invariants},
     {"lower-transposed-conv", lower_transposed_conv},
     {"merge-duplicates", merge_duplicates},
     {"remove-dead-code", remove_dead_code},
@@ -33,6 +34,7 @@ std::span<const Pass> default_pipeline() {
       find_pass("simplify"),        // Pads and pools are now next to their convolutions.
       find_pass("fold-affine"),       find_pass("lower-transposed-conv"),
       find_pass("shrink-tensors"),    find_pass("fold-shuffles"),
+      find_pass("hoist-invariants"),
       find_pass("shape-kernels"),  // Last: the others would not see through its forms.
       find_pass("merge-duplicates"),
   };

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ir/ops/movement.h"
+#include "ir/ops/reduction.h"
 #include "ir/ops/resize.h"
 #include "ir/passes/passes.h"
 #include "ir/passes/rules.h"
@@ -10,6 +11,7 @@ namespace tirc {
 namespace {
 
 constexpr int longest_chain = 8;
+constexpr int narrowest_row = 12;
 
 // Whether the shapes are equal unless a run broadcasts the batch, the height or the width.
 bool is_likely_equal(const Dims& from, const Dims& to) {
@@ -96,8 +98,19 @@ Value enlarge_last_axis_first(RuleEngine& engine, const Node& node) {
   return result;
 }
 
-constexpr RuleEngine::Rule rules[]{broadcast_before_pointwise_conv, transpose_before_enlarging,
-                                   enlarge_last_axis_first};
+// Each row is then read in one run, by the thread that has just written it.
+Value reduce_rows_first(RuleEngine& engine, const Node& node) {
+  const auto* reduce = node.as<Reduce>();
+  if (!reduce || reduce->axes != Ints{1, 2}) return {};
+  const Value image = node.operands[0];
+  if (image.rank() != 4 || !is_float(image.dtype()) || image.dim(1) == 1 || image.dim(3) == 1 ||
+      image.dim(2).upper_bound() < narrowest_row)
+    return {};
+  return engine.emit(Reduce{reduce->kind, {1}}, {engine.emit(Reduce{reduce->kind, {2}}, {image})});
+}
+
+constexpr RuleEngine::Rule rules[]{reduce_rows_first, broadcast_before_pointwise_conv,
+                                   transpose_before_enlarging, enlarge_last_axis_first};
 
 }  // namespace
 

@@ -6,17 +6,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/walk.h"
 #include "lowering/plan/arena.h"
 #include "lowering/plan/product.h"
 
 namespace tirc::lowering {
-namespace {
-
-bool binds(const Node& node, Dim symbol) {
-  return std::find(node.binds.begin(), node.binds.end(), symbol) != node.binds.end();
-}
-
-}  // namespace
 
 Program Planner::run() {
   const Block& body = function_.body;
@@ -85,7 +79,8 @@ void Planner::read_symbol(Dim symbol, Value value, const Dims& index) {
 
 void Planner::read_symbols(const Node& node, Value integers, const Dims& entries) {
   for (int64_t i = 0; i < std::ssize(entries); ++i) {
-    if (binds(node, entries[i])) read_symbol(entries[i], integers, unravel(i, integers.shape()));
+    if (is_bound_by(node.binds, entries[i]))
+      read_symbol(entries[i], integers, unravel(i, integers.shape()));
   }
 }
 
@@ -127,7 +122,7 @@ Assign Planner::hand_over(const Node& node, std::span<const Value> values, const
   for (size_t i = 0; i < values.size(); ++i) {
     const Value result = node.results[i];
     for (int64_t axis = 0; axis < result.rank(); ++axis) {
-      if (binds(node, result.dim(axis)))
+      if (is_bound_by(node.binds, result.dim(axis)))
         assign.symbols.emplace_back(result.dim(axis), values[i].dim(axis));
     }
     if (i < block.params.size() && values[i] == block.params[i]) continue;

@@ -9,6 +9,7 @@
 #include "ir/ops/product.h"
 #include "ir/ops/reduction.h"
 #include "ir/ops/resize.h"
+#include "ir/walk.h"
 #include "lowering/plan/inlining.h"
 #include "lowering/plan/view.h"
 
@@ -76,15 +77,6 @@ bool is_pointwise(const Node& convolution) {
          op.after == Dims{0, 0};
 }
 
-std::span<const Value> own_operands(const Node& node) {
-  const std::span<const Value> operands = node.operands;
-  if (!node.dynamic) return operands;
-  const Attrs attrs = node.op.attrs();
-  const auto count =
-      std::count_if(attrs.begin(), attrs.end(), [](const Attr& attr) { return attr.dynamic; });
-  return operands.first(operands.size() - count);
-}
-
 bool only_moves(const Node& node) {
   if (const auto* resize = node.op.as<Resize>()) return resize->method == Resize::nearest;
   return node.op.info().fusion == Fusion::injective || pieces_of(node).has_value();
@@ -147,7 +139,8 @@ void Groups::group(const Node& node) {
 }
 
 Groups::Use Groups::use_of(const Node& node, size_t operand) {
-  if (has_kernel_of_its_own(node) || operand >= own_operands(node).size()) return Use::stored;
+  if (has_kernel_of_its_own(node) || (node.dynamic && operand >= own_operands(node).size()))
+    return Use::stored;
   const Dims& shape = node.operands[operand].shape();
   const Dims& result = node.result().shape();
   const Fusion op_class = node.op.info().fusion;

@@ -15,8 +15,6 @@ enum class ProductMethod { matrix, depthwise, loops };
 ProductMethod product_method(const Node& node);
 bool is_pointwise(const Node& convolution);
 
-// A node's operands, without the tensors that a twin reads its attributes from.
-std::span<const Value> own_operands(const Node& node);
 bool only_moves(const Node& node);
 
 class Groups {

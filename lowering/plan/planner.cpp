@@ -6,6 +6,7 @@
 #include "ir/ops/gather.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/reduction.h"
+#include "ir/walk.h"
 #include "lowering/plan/nests.h"
 #include "lowering/plan/product.h"
 
@@ -253,7 +254,7 @@ void Planner::call_extern(const Node& node, const std::vector<bool>& in_place) {
     call.label.bytes = call.label.bytes + size_bytes(value.type());
     return ExternCall::Argument{value.type(), Place{view.buffer, view.offset}};
   };
-  const std::span<const Value> operands = own_operands(node);
+  const Values operands = own_operands(node);
   for (size_t i = 0; i < operands.size(); ++i) {
     call.operands.push_back(i < in_place.size() && in_place[i]
                                 ? ExternCall::Argument{operands[i].type()}

@@ -165,6 +165,20 @@ TEST_CASE("shrink-tensors does the costlier op on the smaller tensor") {
   });
 }
 
+TEST_CASE("hoist-invariants moves the products that each turn would repeat") {
+  const auto loop = [](std::string_view before, std::string_view inside) {
+    return fmt::format("{} %r = while(%c, %x) with (%s: f32[n,4]) {{ {} yield bool[]{{0}}, add(%s, %p) }} return %r", before, inside);
+  };
+  const std::string invariant = "%p = matmul(exp(%x), %w)";
+  check_passes({"hoist-invariants"}, "%x: f32[n,4], %w: f32[4,4], %c: bool[], %i: i64[4]", {
+      {loop("", invariant), loop(invariant, "")},
+      {loop("", "%p = matmul(exp(%s), %w)")},
+      {loop("", "%p = exp(%x)")},
+      // The index may be out of range, and the loop may never run.
+      {loop("", "%p = matmul(%x, take(%w, %i, axis=0))")},
+  });
+}
+
 TEST_CASE("shape-kernels gives lowering the forms that it runs fastest") {
   check_passes({"shape-kernels"}, "%x: f32[n,h,w,4], %y: f32[n,m,w,5]", {
       {"add(exp(conv2d(%x, f32[5,4,1,1]{?})), %y)",
@@ -175,6 +189,8 @@ TEST_CASE("shape-kernels gives lowering the forms that it runs fastest") {
       {"transpose(resize(%x, f32[2]{2,0}, axes=[1,2], size=[2*h,w+3], method=cubic, alignment=half_pixel), axes=[0,3,1,2])",
        "%wide = resize(transpose(%x, axes=[0,3,1,2]), f32[1]{0}, axes=[3], size=[w+3], method=cubic, alignment=half_pixel)"
        "return resize(%wide, f32[1]{2}, axes=[2], size=[2*h], method=cubic, alignment=half_pixel)"},
+      {"reduce(%x, kind=mean, axes=[1,2])", "reduce(reduce(%x, kind=mean, axes=[2]), kind=mean, axes=[1])"},
+      {"reduce(%x, kind=mean, axes=[2,3])"},
       // The height stays, but is resampled all the same because the width changes.
       {"transpose(resize(%x, f32[2]{1.1,2}, axes=[1,2], size=[h,2*w], method=linear), axes=[0,3,1,2])"},
       {"transpose(resize(%x, f32[2]{0,0}, axes=[1,2], size=[2,2], method=linear), axes=[0,3,1,2])"},
