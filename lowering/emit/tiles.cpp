@@ -137,7 +137,7 @@ Vals multiply_tile(Scope& scope, const RegisterTile& tile, const TileOperands& o
 
 Val pinned(Scope& scope, Val sum) {
   const int register_lanes = lanes_of(Target::of(scope.target().isa));
-  return sum.lanes() == register_lanes ? scope.code().pin(sum) : sum;
+  return sum.lanes() >= 4 && sum.lanes() <= register_lanes ? scope.code().pin(sum) : sum;
 }
 
 void vacate_registers(Scope& scope) {

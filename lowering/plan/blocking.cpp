@@ -1,6 +1,7 @@
 #include "lowering/plan/blocking.h"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 namespace tirc::lowering {
@@ -67,7 +68,10 @@ double cycles_of(const RegisterTile& tile, const ProductSize& size) {
 }
 
 RegisterTile choose_tile(const Target& target, const ProductSize& size, int most_rows) {
-  const int lanes = lanes_of(target);
+  // A narrower vector that the columns fill needs no partial stores.
+  const auto lanes = static_cast<int>(
+      std::clamp<int64_t>(static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(size.columns))),
+                          4, lanes_of(target)));
   // One register takes the broadcast; without FMA, two more take the products.
   const int registers = target.vector_registers - (target.isa == Isa::x86_64_v2 ? 3 : 1);
   RegisterTile best{1, 1, lanes};
