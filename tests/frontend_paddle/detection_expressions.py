@@ -113,7 +113,9 @@ def deformed(v, groups, shifts, masked):
     small = v.wide[:, :, ::2, :]
     mask = small[:, 8 : 8 + 2 * shifts] if masked else None
     filters = weight(6, 4 // groups, 2, 1)
-    return V.deform_conv2d(v.map, small[:, : 4 * shifts] * 2, filters, None, [2, 1], [1, 0], [2, 1], shifts, groups, mask)
+    return V.deform_conv2d(
+        v.map, small[:, : 4 * shifts] * 2, filters, None, [2, 1], [1, 0], [2, 1], shifts, groups, mask
+    )
 
 
 def sampled_at_halves(v):
@@ -143,7 +145,9 @@ def with_stored_scales(v):
     scales = P.create_parameter([4], "float32", default_initializer=P.nn.initializer.Assign([1, 2, 3, 0.5]))
     result = scales.block.create_var(dtype="float32")
     outputs, attributes = {"Out": result, "OutScale": scales}, {"quant_axis": 1, "bit_length": 4, "is_test": True}
-    scales.block.append_op(type="fake_channel_wise_quantize_abs_max", inputs={"X": v.map}, outputs=outputs, attrs=attributes)
+    scales.block.append_op(
+        type="fake_channel_wise_quantize_abs_max", inputs={"X": v.map}, outputs=outputs, attrs=attributes
+    )
     return result
 
 
