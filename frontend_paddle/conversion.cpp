@@ -15,6 +15,10 @@ Conversion::Conversion(const Program& program, Weights weights)
   for (Var var = 0; var < program.variables.size(); ++var)
     if (program.variables[var].is_array) state_[var] = Datum::array;
   report_unknown(program.body);
+  // A block is converted again whenever a size turns out to vary, which compounds as blocks nest.
+  constexpr int64_t repeats_allowed = 20, least_allowed = 100'000;
+  conversions_left_ = least_allowed;
+  for (const auto& [type, count] : program.op_counts) conversions_left_ += count * repeats_allowed;
 }
 
 void Conversion::report_unknown(const Operations& operations) {
@@ -58,6 +62,7 @@ void Conversion::convert(const Operations& operations) {
 bool Conversion::try_convert(const Operation& operation) {
   if (operation.converter == nullptr) return false;
   const Origin origin = origin_of(operation);
+  if (--conversions_left_ < 0) throw invalid("its loops and branches nest too deeply to convert");
   builder_.set_origin(origin);
   try {
     Call call(*this, operation);
@@ -68,6 +73,8 @@ bool Conversion::try_convert(const Operation& operation) {
     return false;
   } catch (const std::out_of_range&) {
     throw invalid("an operand or an attribute has too few axes or elements").at(to_string(origin));
+  } catch (const std::length_error&) {
+    throw invalid("an operand or an attribute has too many axes or elements").at(to_string(origin));
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::invalid) throw error.at(to_string(origin));
     report(operation.type + ": " + error.what(), to_string(origin));

@@ -45,6 +45,7 @@ class Conversion {
   Builder builder_;
   Data state_;
   Ints read_counts_;
+  int64_t conversions_left_ = 0;
   std::map<std::string, std::string> unsupported_;
 };
 

@@ -37,9 +37,8 @@ Expr convert_round(Call& op) {
   return decimals > 0 ? unary(kind, x * unit) / unit : unary(kind, x / unit) * unit;
 }
 
-Expr convert_trunc(Call& op) {
-  const Expr x = op.input();
-  return select(x < 0, rounded(Unary::ceil, x), rounded(Unary::floor, x));
+Expr truncated(Expr x) {
+  return is_float(x.dtype()) ? select(x < 0, unary(Unary::ceil, x), unary(Unary::floor, x)) : x;
 }
 
 Expr convert_sign(Call& op) {
@@ -199,7 +198,7 @@ Converters arithmetic_converters() {
       {"ceil", "ceil", one_operand, [](Call& op) { return rounded(Unary::ceil, op.input()); }},
       {"floor", "floor", one_operand, [](Call& op) { return rounded(Unary::floor, op.input()); }},
       {"round", "round", one_operand, convert_round},
-      {"trunc", "trunc", one_operand, convert_trunc},
+      {"trunc", "trunc", one_operand, [](Call& op) { return truncated(op.input()); }},
       {"sign", "sign", one_operand, convert_sign},
       {"isfinite", "isfinite_v2", one_operand,
        [](Call& op) { return abs(real_input(op)) < infinity; }},
@@ -223,6 +222,11 @@ Converters arithmetic_converters() {
       elementwise("subtract", "elementwise_sub", Binary::subtract),
       elementwise("multiply", "elementwise_mul", Binary::multiply),
       elementwise("divide", "elementwise_div", Binary::divide),
+      {"trunc_divide", "", two_operands,
+       [](Call& op) {
+         const auto [x, y] = operands(op);
+         return truncated(x / y);
+       }},
       elementwise("floor_divide", "elementwise_floordiv", Binary::floor_divide),
       elementwise("remainder", "elementwise_mod", Binary::modulo),
       elementwise("elementwise_pow", "elementwise_pow", Binary::power),

@@ -32,6 +32,11 @@ Expr convert_conv2d(Call& op) {
       op, emit(Conv2d{strides, dilations, before, after, in.groups}, {in.image, in.filter}));
 }
 
+Expr convert_conv2d_bias(Call& op) {
+  const Expr y = convert_conv2d(op);
+  return op.has("bias") ? y + along_axis(op.input("bias"), is_channels_last(op) ? 3 : 1, 4) : y;
+}
+
 Expr convert_conv2d_transpose(Call& op) {
   const Operands in(op);
   const Conv2dTranspose spread{
@@ -46,6 +51,7 @@ Converters convolution_converters() {
   constexpr auto signature = "x:Input Filter output_size:output_size -> Output";
   return {
       {"conv2d depthwise_conv2d", "conv2d depthwise_conv2d", signature, convert_conv2d},
+      {"depthwise_conv2d_bias", "", "X Filter Bias -> Out", convert_conv2d_bias},
       {"conv2d_transpose depthwise_conv2d_transpose", "conv2d_transpose depthwise_conv2d_transpose",
        signature, convert_conv2d_transpose},
   };

@@ -35,10 +35,25 @@ Converter reduction(std::string_view json, std::string_view legacy, Reduce::Kind
   return {json, legacy, reduce_signature, convert, "in_dtype", constant_axes};
 }
 
-Expr convert_sum(Call& op) {
-  const Expr x = op.input();
+Expr sum(Call& op, Expr x) {
   const bool widens = !op.dtype() && (x.dtype() == DType::boolean || x.dtype() == DType::i32);
   return reduce_as_asked(op, Reduce::sum, widens ? cast(x, DType::i64) : x);
+}
+
+Expr convert_nansum(Call& op) {
+  const Expr x = op.input();
+  return sum(op, select(equal(x, x), x, 0));
+}
+
+// `correction` has the last word over `unbiased`.
+Expr variance(Call& op) {
+  const Expr x = op.input();
+  const Ints axes = reduced_axes(op, x);
+  const Expr deviation = x - reduce(Reduce::mean, x, axes);
+  Dim count = 1;
+  for (const int64_t axis : axes) count = count * x.dim(axis);
+  const Expr freedom = maximum(0, dim_value(x, count, x.dtype()) - op.real("correction", 1));
+  return shaped(op, reduce(Reduce::sum, deviation * deviation, axes) / freedom, axes);
 }
 
 Expr convert_logsumexp(Call& op) {
@@ -90,7 +105,11 @@ Converters reduction_converters() {
       reduction("min amin", "reduce_min reduce_amin", Reduce::min),
       reduction("mean mean_all", "reduce_mean mean", Reduce::mean),
       reduction("prod", "reduce_prod", Reduce::product),
-      {"sum", "reduce_sum", reduce_signature, convert_sum, "in_dtype", constant_axes},
+      {"sum", "reduce_sum", reduce_signature, [](Call& op) { return sum(op, op.input()); },
+       "in_dtype", constant_axes},
+      {"nansum", "", reduce_signature, convert_nansum, "", constant_axes},
+      {"std", "", "X -> Out", [](Call& op) { return sqrt(variance(op)); }, "unbiased"},
+      {"var", "", "X -> Out", variance, "unbiased"},
       {"cumsum", "cumsum", "X axis:axis -> Out", convert_cumsum, "", "The axis is constant."},
       {"dist", "dist", "X Y -> Out", convert_dist},
       {"frobenius_norm", "frobenius_norm", reduce_signature, convert_frobenius_norm,

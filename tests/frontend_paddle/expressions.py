@@ -305,3 +305,18 @@ GROUPS = {
         legacy(overwrite_weight),
     ],
 }
+
+# Ops that Paddle 3.3 writes when it is built for CUDA.
+NEWEST = {
+    "newest": [
+        lambda v: P._C_ops.linear_v2(v.x.transpose([0, 2, 1]), weight(4, 3), weight(3), False),
+        lambda v: P._C_ops.linear_v2(v.m, weight(2, 4), weight(2), True),
+        lambda v: P._C_ops.var(v.x, [1], False, True, 1.0),
+        lambda v: P._C_ops.std(v.x, [], True, True, 2.0),
+        lambda v: P._C_ops.nansum(v.s[13:], [], P.float32, False),
+        lambda v: [
+            P.divide(v.k, v.k.abs() // 3 + 1, rounding_mode="trunc"),
+            P._C_ops.trunc_divide(v.m * 9, v.m.flip(1)),
+        ],
+    ]
+}

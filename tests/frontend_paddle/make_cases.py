@@ -1,6 +1,6 @@
 """Exports the groups of expressions into cases/, with Paddle's own answers.
 
-Run it with Paddle 2.6.2 for the legacy files, and with Paddle 3.2.2 for the JSON ones.
+Run it with Paddle 2.6.2 for the legacy files, 3.2.2 for the JSON ones, and 3.3.1 for the newest ops.
 Name some groups to export only those.
 """
 
@@ -90,6 +90,7 @@ def make(expressions, inputs, folder):
 if __name__ == "__main__":
     paddle.enable_static()
     for source in [common_expressions, detection_expressions]:
-        for group, expressions in source.GROUPS.items():
+        groups = getattr(source, "NEWEST", {}) if paddle.__version__.startswith("3.3") else source.GROUPS
+        for group, expressions in groups.items():
             if group in sys.argv[1:] or not sys.argv[1:]:
                 make(expressions, source.inputs, Path(__file__).parent / "cases" / f"{group}.{FORM}")

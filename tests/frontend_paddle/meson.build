@@ -15,9 +15,9 @@ test(
 # Paddle's own answers, which make_cases.py records. Float32 sums in another order stay within the
 # tolerance; a wrong formula does not.
 case_groups = ['activations', 'arithmetic', 'control', 'indexing', 'products', 'reductions', 'shapes', 'windows']
-case_groups += ['detection', 'quantization', 'ragged', 'sampling']
+case_groups += ['detection', 'quantization', 'newest', 'ragged', 'sampling']
 foreach group : case_groups
-  foreach form : ['legacy', 'json']
+  foreach form : group == 'newest' ? ['json'] : ['legacy', 'json']
     case = meson.current_source_dir() / 'cases' / group + '.' + form
     foreach turn : ['0', '1']
       given = ['--inputs', case / 'in_' + turn + '.npz', '--expect', case / 'want_' + turn + '.npz']

@@ -128,6 +128,20 @@ TEST_CASE("a lone conditional block keeps the old value when it does not run") {
   CHECK(run({1}, {2}, body, inner) == Reals{12});
 }
 
+TEST_CASE("loops that nest too deeply to settle are refused") {
+  constexpr int depth = 40;
+  const std::string more = from_x("reduce_any", integer("reduce_all", 1), "c");
+  const auto loop = [&](int index) {
+    return more + op("while", in("Condition", "c") + block(index));
+  };
+  std::string bytes = program({-1}, loop(1) + from_x("assign"));
+  for (int index = 1; index < depth; ++index)
+    bytes += field(1, from_x("expand", list("expand_times", {2}), "x") + loop(index + 1));
+  bytes += field(1, from_x("expand", list("expand_times", {2}), "x"));
+  const Scratch folder;
+  CHECK_THAT(refusal(folder.write("__model__", bytes)), Contains("nest too deeply"));
+}
+
 // The mean and the variance.
 std::pair<double, double> moments(const Reals& values) {
   double sum = 0, squares = 0;
