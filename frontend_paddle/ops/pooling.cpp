@@ -2,6 +2,7 @@
 #include "frontend_paddle/ops/window.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/pool.h"
+#include "ir/ops/scatter.h"
 #include "ir/ops/search.h"
 
 namespace tirc::paddle {
@@ -81,6 +82,20 @@ void convert_max_pool_with_index(Call& op) {
   op.bind(1, cast(pick(broadcast_to(positions, patches.shape())), DType::i32));
 }
 
+// Puts each element back at its flat position in a plane of zeros.
+Expr convert_unpool(Call& op) {
+  const Expr x = op.input();
+  const Dims sizes = op.dims("output_size");
+  expect_rank(x, 2 + std::ssize(sizes), "the input");
+  const Dims rows{size_between(x, 0, 2), size_between(x, 2, x.rank())};
+  const Expr plane = broadcast_to(unsqueeze(iota(x, rows[0]), 1), rows);
+  const Expr position = cast(reshape(op.input("indices"), rows), DType::i64);
+  const Expr places = stack({plane, without_wrapping(position, product(sizes))}, 2);
+  const Expr zeros = full(scalar_like(x, 0), {rows[0], product(sizes)});
+  return reshape(emit(ScatterNd{ScatterNd::assign}, {zeros, places, reshape(x, rows)}),
+                 joined({x.dim(0), x.dim(1)}, sizes));
+}
+
 }  // namespace
 
 Converters pooling_converters() {
@@ -92,6 +107,9 @@ Converters pooling_converters() {
       {"max_pool2d_with_index max_pool3d_with_index", "max_pool2d_with_index max_pool3d_with_index",
        "X kernel_size:ksize -> Out Mask", convert_max_pool_with_index, "kernel_size",
        "No dilation."},
+      // Paddle's kernel reads only the indices and the output's size.
+      {"unpool unpool3d", "unpool unpool3d", "X Indices output_size -> Out", convert_unpool,
+       "ksize strides padding paddings data_format unpooling_type"},
   };
 }
 

@@ -185,6 +185,11 @@ GROUPS = {
         lambda v: F.max_pool2d(v.image, 3, 2, 1, return_mask=True),
         lambda v: F.max_pool2d(v.image, 2, 2, return_mask=True, ceil_mode=True),
         lambda v: F.adaptive_max_pool2d(v.image, [3, 3], return_mask=True),
+        lambda v: F.max_unpool2d(
+            *F.max_pool2d(v.image, 3, 2, 1, True), 3, 2, 1, output_size=[P.shape(v.image)[2], P.shape(v.image)[3]]
+        ),
+        lambda v: F.max_unpool1d(*F.max_pool1d(v.s[:12].reshape([1, 2, 6]), 2, return_mask=True), 2),
+        lambda v: F.max_unpool3d(*F.max_pool3d(v.m[:2].reshape([1, 1, 2, 2, 2]), 2, return_mask=True), 2),
         lambda v: F.unfold(v.image[:, :1], [2, 3], [2, 1], [1, 0, 0, 1], [2, 1]),
         lambda v: F.interpolate(v.image[:, :1], scale_factor=1.5, mode="bilinear"),
         lambda v: F.interpolate(v.image[:, :1], size=P.shape(v.x)[1:], mode="bicubic"),
