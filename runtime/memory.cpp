@@ -111,6 +111,7 @@ void* Buffer::grow(size_t bytes) {
     memory_ = Mapping::anonymous(bytes + page_bytes);
     const size_t guard = memory_.size() - page_bytes;
     memory_.protect(guard, page_bytes, PROT_NONE);
+    std::memset(memory_.data(), 0xff, guard);
     return memory_.data() + guard - round_up(bytes, TIRC_ABI_ALIGNMENT);
   }
   memory_ = Mapping::anonymous(bytes + headroom + TIRC_ABI_ALIGNMENT);

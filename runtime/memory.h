@@ -39,7 +39,8 @@ class Mapping {
 // Maps a file's pages in one go, which is cheaper than a fault for each.
 void prefault(std::string_view mapped);
 
-// The test mode that TIRC_GUARD_PAGES turns on: each block ends at a page that cannot be touched.
+// The test mode that TIRC_GUARD_PAGES turns on: each block ends at a page that cannot be touched,
+// and starts out as NaNs. Even the smallest kernel is shared between threads.
 bool guard_pages_enabled();
 
 // Aligned memory that only grows. Growing loses the contents.

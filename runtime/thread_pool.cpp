@@ -254,8 +254,8 @@ const char* ThreadPool::run(const TircLaunch& launch) {
 
   if (depth_ == scratch_.size()) scratch_.emplace_back();
   void* scratch = scratch_[depth_].reserve(launch.scratch_bytes);
-  const auto threads = static_cast<int>(
-      std::min<int64_t>({threads_, launch.units, estimate_ns(launch) / least_share_ns}));
+  const int64_t shares = guard_pages_enabled() ? threads_ : estimate_ns(launch) / least_share_ns;
+  const auto threads = static_cast<int>(std::min<int64_t>({threads_, launch.units, shares}));
   if (threads <= 1) {
     ++depth_;
     const char* fault = launch.task(launch.args, 0, launch.units, scratch);

@@ -193,7 +193,9 @@ void Binary::evaluate(const Tensors& in, Tensors& out) const {
   const Tensor result = computed == dtype ? out[0] : Tensor(computed, out[0].shape());
   const Tensors wide{widened(in[0]), widened(in[1])};
   visit_wide(in[0].dtype(), [&]<class T>(T) { zip_numbers<T>(kind, wide, result); });
-  out[0] = converted(result, dtype);
+  // Paddle rounds an integer power to i64, whatever the dtype.
+  const bool rounded = kind == power && !is_float(dtype);
+  out[0] = converted(rounded ? converted(result, DType::i64) : result, dtype);
 }
 
 Types Select::infer(Inference& in) const {

@@ -50,7 +50,8 @@ void map_lines(const Tensor& x, int64_t axis, const Tensor& y,
 }
 
 void softmax(std::vector<double>& values, double lowest_exponent) {
-  const double top = std::ranges::max(values);
+  // Finite, so that a line of nothing but -inf is uniform, as in the vector code of Paddle.
+  const double top = std::max(std::ranges::max(values), std::numeric_limits<double>::lowest());
   double total = 0;
   for (double& value : values) {
     value = std::exp(std::max(value - top, lowest_exponent));

@@ -53,9 +53,12 @@ Expr element(Draft& draft, const Reduce& op, Value x, Dims index) {
     index[axis] = loops.emplace_back(draft.new_loop(x.dim(axis))).symbol;
     count = count * x.dim(axis);
   }
-  const Expr total = fold(combines[op.kind], loops, draft.element(x, index));
-  if (op.kind != Reduce::mean) return total;
-  return total / count_as(x.dtype(), is_float(x.dtype()) ? count : max(count, 1));
+  const Expr term = draft.element(x, index);
+  if (op.kind != Reduce::mean) return fold(combines[op.kind], loops, term);
+  if (is_float(x.dtype())) return fold(Combine::sum, loops, term) / count_as(x.dtype(), count);
+  // Neither the sum nor the count need fit the dtype.
+  const Expr total = fold(Combine::sum, loops, expr::cast(DType::i64, term));
+  return expr::cast(x.dtype(), total / expr::index(max(count, 1)));
 }
 
 // Folds `term` of each element in the line through `index`.

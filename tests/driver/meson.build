@@ -1,7 +1,8 @@
 driver_test = executable(
   'driver_test',
   'driver_test.cpp',
-  dependencies: [test_main_dep, driver_dep],
+  'stability_test.cpp',
+  dependencies: [test_main_dep, test_support_dep, driver_dep],
   override_options: test_options,
 )
 test('driver', driver_test, suite: 'driver')

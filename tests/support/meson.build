@@ -1,4 +1,16 @@
 test_support_dep = declare_dependency(
-  link_with: static_library('test_support', 'programs.cpp', dependencies: ir_dep),
+  link_with: static_library(
+    'test_support',
+    'programs.cpp',
+    'random_graph.cpp',
+    'shrink.cpp',
+    dependencies: ir_dep,
+    override_options: ['optimization=1'],
+  ),
   dependencies: ir_dep,
+)
+
+compiled_support_dep = declare_dependency(
+  link_with: static_library('compiled_support', 'compiled.cpp', dependencies: driver_dep, override_options: test_options),
+  dependencies: [test_support_dep, driver_dep],
 )

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "ir/function.h"
+
+namespace tirc::test {
+
+// A well-typed function with symbolic dims, run-time broadcasting, views, shared values, twins and
+// control flow. Only exact values meet a step such as a comparison, so rounding moves the results
+// little. Its guards may refuse some sizes, or all. Symbols are named for `seeded_trials`.
+Function random_graph(uint64_t seed);
+
+// Whether a transposed convolution meets a value that is not finite, as a reduction of nothing
+// gives. The passes may then spread it further than the interpreter does.
+bool may_spread_nan(const Function& function, const Tensors& inputs);
+
+}  // namespace tirc::test
