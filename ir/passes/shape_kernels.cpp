@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ir/ops/movement.h"
+#include "ir/ops/product.h"
 #include "ir/ops/reduction.h"
 #include "ir/ops/resize.h"
 #include "ir/passes/passes.h"
@@ -12,6 +13,7 @@ namespace {
 
 constexpr int longest_chain = 8;
 constexpr int narrowest_row = 12;
+constexpr int widest_merged_group = 16;
 
 // Whether the shapes are equal unless a run broadcasts the batch, the height or the width.
 bool is_likely_equal(const Dims& from, const Dims& to) {
@@ -109,8 +111,33 @@ Value reduce_rows_first(RuleEngine& engine, const Node& node) {
   return engine.emit(Reduce{reduce->kind, {1}}, {engine.emit(Reduce{reduce->kind, {2}}, {image})});
 }
 
-constexpr RuleEngine::Rule rules[]{reduce_rows_first, broadcast_before_pointwise_conv,
-                                   transpose_before_enlarging, enlarge_last_axis_first};
+// Neighbouring groups of few channels become one, with a block-diagonal filter that fills vectors.
+Value merge_narrow_groups(RuleEngine& engine, const Node& node) {
+  const auto* conv = node.as<Conv2d>();
+  const Tensor* filter = conv ? node.operands[1].constant() : nullptr;
+  if (!filter || filter->dtype() != DType::f32 || filter->element_count() == 0) return {};
+  Ints shape = filter->shape();
+  const int64_t outs = shape[0] / conv->groups;
+  int64_t merged = widest_merged_group / outs;
+  while (merged > 1 && conv->groups % merged != 0) --merged;
+  if (merged <= 1 || (outs == 1 && shape[1] == 1)) return {};
+
+  const int64_t floats = filter->element_count() / shape[0];
+  shape[1] *= merged;
+  Tensor wide(DType::f32, shape);
+  std::fill_n(wide.data<float>(), wide.element_count(), 0.0F);
+  for (int64_t out = 0; out < shape[0]; ++out) {
+    std::copy_n(filter->data<float>() + out * floats, floats,
+                wide.data<float>() + (out * merged + out / outs % merged) * floats);
+  }
+  Conv2d fewer = *conv;
+  fewer.groups /= merged;
+  return engine.emit(fewer, {node.operands[0], engine.constant(wide)});
+}
+
+constexpr RuleEngine::Rule rules[]{merge_narrow_groups, reduce_rows_first,
+                                   broadcast_before_pointwise_conv, transpose_before_enlarging,
+                                   enlarge_last_axis_first};
 
 }  // namespace
 

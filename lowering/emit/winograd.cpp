@@ -172,22 +172,25 @@ class WinogradEmitter {
 
   // Rows past the block's last patch hold anything, and their products are never read.
   void multiply(Val panel, Val tiles) {
-    const int64_t depth = kernel_.points() * kernel_.ins;
-    const Ptr weights = scope_.pointer(kernel_.filter) + panel * (depth * tile_.columns());
+    const int64_t depth = kernel_.depth();
+    const int64_t group_panels = panels_.count().value() / kernel_.groups;
+    const Ptr inputs =
+        inputs_ + (kernel_.groups == 1 ? Val(0) : unsigned_quotient(panel, group_panels) * depth);
+    const Ptr weights =
+        scope_.pointer(kernel_.filter) + panel * (kernel_.points() * depth * tile_.columns());
     switch_on_panel(code_, panels_, panel, [&](const RegisterTile& tile, bool) {
-      const int64_t point_floats = kernel_.ins * tile.columns();
+      const int64_t point_floats = depth * tile.columns();
       code_.loop(0, kernel_.points(), 1, [&](Val point) {
         const Ptr matrix = weights + point * point_floats;
         const Prefetcher prefetcher(code_, matrix + point_floats, number(point_floats),
-                                    tiles * kernel_.ins,
-                                    std::max(kernel_.blocking.prefetch_lines, 1));
+                                    tiles * depth, std::max(kernel_.blocking.prefetch_lines, 1));
         code_.loop(0, tiles * tile.rows, tile.rows, [&](Val row) {
           look_ahead(panel, point, row);
           const Vals sums =
               multiply_tile(scope_, tile,
-                            {inputs_ + point * kernel_.input_plane_floats() + row * kernel_.ins,
+                            {inputs + point * kernel_.input_plane_floats() + row * kernel_.ins,
                              number(kernel_.ins),
-                             {{number(kernel_.ins), number(1)}},
+                             {{number(depth), number(1)}},
                              matrix,
                              kernel_.blocking.prefetch_lines > 0 ? &prefetcher : nullptr});
           const Ptr out =

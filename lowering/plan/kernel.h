@@ -92,7 +92,8 @@ struct DepthwiseKernel {
 struct WinogradKernel {
   Window window;
   int64_t m = 4;
-  int64_t ins = 0;            // Channels.
+  int64_t ins = 0;            // Channels, of all groups.
+  int64_t groups = 1;         // No panel straddles two.
   std::optional<View> image;  // To read a patch in place, when it lies within the image.
   Dims corner;                // Symbols for the patch's image, top row and left column.
   Nests staging;              // Copies that patch, padded, to the start of the scratch.
@@ -102,6 +103,7 @@ struct WinogradKernel {
   Store store;
 
   int64_t points() const { return (m + 2) * (m + 2); }
+  int64_t depth() const { return ins / groups; }
   // The interpolation points are 0, infinity, and each of these with both signs.
   std::vector<double> roots() const;
   Dims patch_counts() const;  // Images, rows and columns.

@@ -27,20 +27,25 @@ double cycles_with_weights(double arithmetic, int64_t weights) {
   return std::max(arithmetic, fetch) + 0.3 * std::min(arithmetic, fetch);
 }
 
-double direct_cycles(const Planner& planner, const Window& window, int64_t ins, int64_t outs) {
+double direct_cycles(const Planner& planner, const Window& window, int64_t ins, int64_t outs,
+                     int64_t groups) {
   const ProductSize size{planner.estimator()(product(std::span(window.result_shape).first(3))),
                          9 * ins, outs};
   const RegisterTile tile = choose_tile(planner.target(), size, most_tile_rows(1));
-  return cycles_with_weights(cycles_of(tile, size), 9 * ins * outs);
+  // Each group copies its own windows, at about a vector a cycle.
+  const int64_t copying = groups > 1 ? size.rows * size.depth * groups / tile.lanes : 0;
+  return cycles_with_weights(cycles_of(tile, size) + static_cast<double>(copying), 9 * ins * outs);
 }
 
 // Fills in the blocking, and returns the cycles that the kernel should take.
 double choose_blocks(const Planner& planner, WinogradKernel& kernel, int64_t outs) {
   const Dim patches = tirc::product(kernel.patch_counts());
-  const ProductSize size{planner.estimator()(patches), kernel.ins, outs};
-  const RegisterTile tile = choose_tile(planner.target(), size, most_tile_rows(1));
+  const ProductSize size{planner.estimator()(patches), kernel.depth(), outs};
+  RegisterTile tile = choose_tile(planner.target(), {size.rows, size.depth, outs / kernel.groups},
+                                  most_tile_rows(1));
+  while (kernel.groups > 1 && outs / kernel.groups % tile.columns() != 0) --tile.vectors;
   const int64_t points = kernel.points();
-  const int64_t weights = points * kernel.ins * outs;
+  const int64_t weights = points * kernel.depth() * outs;
   const int64_t tile_bytes = points * tile.rows * (kernel.ins + tile.columns()) * float_bytes;
   // Weights beyond the cache are fetched for each block, so a block needs many patches.
   const int64_t least_rows = weights * float_bytes > 8 * block_bytes ? 24 : 12;
@@ -75,7 +80,7 @@ std::vector<std::array<double, 3>> filter_matrix(const std::vector<double>& root
 Tensor transformed_filter(const Tensor& filter, const WinogradKernel& kernel) {
   const auto matrix = filter_matrix(kernel.roots());
   const int64_t outs = filter.shape()[0];
-  const int64_t ins = kernel.ins;
+  const int64_t ins = kernel.depth();
   Tensor result(DType::f32, {outs, kernel.points(), ins});
   auto* out = result.data<float>();
   std::vector<std::array<double, 3>> half(ins);
@@ -133,15 +138,16 @@ std::optional<WinogradKernel> choose_winograd(const Planner& planner, const Node
   const Window window = window_of(convolution);
   const int64_t ins = convolution.operands[1].dim(1).value();
   const int64_t outs = convolution.operands[1].dim(0).value();
+  const int64_t groups = convolution.op.as<Conv2d>()->groups;
   if (window.size != Ints{3, 3} || window.strides != Ints{1, 1} || window.dilations != Ints{1, 1} ||
-      convolution.op.as<Conv2d>()->groups != 1 ||
-      std::min(ins, outs) < std::max(lanes_of(planner.target()), 16))
+      std::min(ins * groups, outs) < 16 ||
+      (groups > 1 && outs / groups % lanes_of(planner.target()) != 0))
     return std::nullopt;
 
   std::optional<WinogradKernel> best;
-  double best_cycles = 0.9 * direct_cycles(planner, window, ins, outs);
+  double best_cycles = 0.9 * direct_cycles(planner, window, ins, outs, groups);
   for (const int64_t m : {2, 4}) {
-    WinogradKernel kernel{window, m, ins};
+    WinogradKernel kernel{window, m, ins * groups, groups};
     if (const double cycles = choose_blocks(planner, kernel, outs); cycles < best_cycles) {
       best = kernel;
       best_cycles = cycles;
@@ -151,7 +157,7 @@ std::optional<WinogradKernel> choose_winograd(const Planner& planner, const Node
 }
 
 WinogradKernel plan_winograd(ProductDraft& product, WinogradKernel kernel) {
-  const int64_t depth = kernel.points() * kernel.ins;
+  const int64_t depth = kernel.points() * kernel.depth();
   const Tensor filter = transformed_filter(*product.right.constant(), kernel);
   kernel.filter = product.add_weight(
       pack({filter.data<float>(), multiples(depth, 1), depth}, kernel.blocking.panels));
