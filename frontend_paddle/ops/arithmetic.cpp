@@ -20,10 +20,16 @@ Converter real_function(std::string_view name, Unary::Kind kind) {
   return {name, name, one_operand, [kind](Call& op) { return unary(kind, real_input(op)); }};
 }
 
-// Paddle's float32 kernel multiplies by the reciprocal root, so infinity gives NaN.
+// Paddle's float32 kernel takes eight elements at a time through the reciprocal root, which turns
+// infinity into NaN. Only those left over at the end get the true root.
 Expr convert_sqrt(Call& op) {
   const Expr x = real_input(op);
-  return x.dtype() == DType::f32 ? sqrt(x) + (x - x) : sqrt(x);
+  constexpr int64_t lanes = 8;
+  const Dim count = x.element_count(), in_vectors = floor_div(count, lanes) * lanes;
+  if (x.dtype() != DType::f32 || in_vectors == 0) return sqrt(x);
+  const Expr lost = x - x;
+  if (in_vectors == count) return sqrt(x) + lost;
+  return sqrt(x) + select(reshape(iota(x, count), x.shape()) < dim_value(x, in_vectors), lost, 0);
 }
 
 Expr rounded(Unary::Kind kind, Expr x) { return is_float(x.dtype()) ? unary(kind, x) : x; }
@@ -189,7 +195,8 @@ Converters arithmetic_converters() {
       real_function("sigmoid", Unary::sigmoid),
       real_function("sin", Unary::sin),
       real_function("sinh", Unary::sinh),
-      {"sqrt", "sqrt", one_operand, convert_sqrt, "", "As in Paddle, float32 infinity gives NaN."},
+      {"sqrt", "sqrt", one_operand, convert_sqrt, "",
+       "As in Paddle, float32 infinity gives NaN, but in the last `size % 8` elements."},
       real_function("tan", Unary::tan),
       real_function("tanh", Unary::tanh),
       {"rsqrt", "rsqrt", one_operand, [](Call& op) { return 1 / sqrt(real_input(op)); }},

@@ -138,7 +138,7 @@ GROUPS = {
         lambda v: P.maximum(v.s, v.s.flip(0)),
         lambda v: P.minimum(v.s, v.s.flip(0)),
         lambda v: [P.fmax(v.s, v.s.flip(0)), P.fmin(v.s, v.s.flip(0))],
-        lambda v: P.sqrt(v.s),
+        lambda v: [P.sqrt(v.s), P.sqrt(v.s[9:]), P.sqrt(v.m.abs() + np.inf)],
         lambda v: P.sqrt(v.d),
         lambda v: P.rsqrt(v.m),
         lambda v: P.round(v.s),
