@@ -45,3 +45,4 @@ check_list() {
 }
 check_cases() { check_list .ci/cases.txt "$shared/cases" "$@"; }
 check_models() { check_list .ci/models.txt "$TIRC_MODELS" "$@"; }
+check_every_model() { /usr/bin/python3 "$shared/tools/check_cases.py" "$TIRC_MODELS" --jobs "$(nproc)" "$@"; }
