@@ -5,10 +5,11 @@ modes:
   sizes     the total time of calls that each have a new size, with the peers in their dynamic mode
   memory    peak resident memory
   startup   tirc's compile time, load time and first call, against their limits
+  growth    tirc's time and memory for ten times the pixels, against a limit of twelve times
   concat    the concatenate kernel beside memcpy, Eigen and ONNX Runtime, and the gain of inlining it
   publish   write the results in --json into --page, as a table and a chart
 
-The exit status is 1 if tirc fails, gives a wrong answer or exceeds a start-up limit.
+The exit status is 1 if tirc fails, gives a wrong answer or exceeds a limit.
 """
 
 import argparse
@@ -27,6 +28,7 @@ from . import startup, table
 from .cases import Case
 from .compare import COMPARISONS, Plan
 from .concat import run_concat
+from .growth import run_growth
 from .isolate import EngineError
 from .peers import PEERS
 from .publish import publish
@@ -48,7 +50,8 @@ def positive(text: str) -> int:
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("bench/run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
-    add("mode", nargs="?", default="latency", choices=[*COMPARISONS, "startup", "concat", "publish"], metavar="MODE")
+    modes = [*COMPARISONS, "startup", "growth", "concat", "publish"]
+    add("mode", nargs="?", default="latency", choices=modes, metavar="MODE")
     add("--models", nargs="+", metavar="M", help="case folders, or names under $TIRC_MODELS (bench/models.txt)")
     add("--engines", nargs="+", metavar="E", default=ENGINES, choices=ENGINES, help="of %(choices)s (all)")
     add("--threads", nargs="+", metavar="N", type=positive, default=[1], help="thread counts (1)")
@@ -68,7 +71,7 @@ def load_cases(options: argparse.Namespace) -> list[Case]:
     listed = re.findall(r"^\w+$", (ROOT / "bench/models.txt").read_text(), re.MULTILINE)
     store = Path(os.environ.get("TIRC_MODELS", Path.home() / ".cache/tirc-models"))
     cases = []
-    for name in options.models or ([SIZES_MODEL] if options.mode == "sizes" else listed):
+    for name in options.models or ([SIZES_MODEL] if options.mode in ("sizes", "growth") else listed):
         folder = Path(name) if "/" in name else store / name
         if not (folder / "case.json").exists():
             raise ValueError(f"{folder} has no case.json: set TIRC_MODELS, or give case folders to --models")
@@ -132,7 +135,7 @@ def run(options: argparse.Namespace) -> bool:
         saved = options.json or ROOT / "build/bench-latency.json"
         publish(Report.from_json(json.loads(saved.read_text())), options.page)
         return True
-    if (TIRC in options.engines or options.mode == "startup") and not options.tirc.exists():
+    if (TIRC in options.engines or options.mode in ("startup", "growth")) and not options.tirc.exists():
         raise ValueError(f"{options.tirc} does not exist: run scripts/build, or give --tirc")
     options.json = options.json or ROOT / f"build/bench-{options.mode}.json"
     options.json.parent.mkdir(parents=True, exist_ok=True)
@@ -141,6 +144,8 @@ def run(options: argparse.Namespace) -> bool:
     if options.mode == "concat":
         return run_concat(tirc, options.rounds)
     plan = Plan(engines, tirc, options.rounds, options.round_ms, options.calls, STATISTICS[options.statistic])
+    if options.mode == "growth":
+        return run_growth(plan, load_cases(options), options.threads)
     return (run_startup if options.mode == "startup" else run_comparison)(options, plan, load_cases(options))
 
 
