@@ -18,6 +18,8 @@ namespace {
 
 // Bounds the size of one kernel, and the recursion that builds it.
 constexpr int deepest_fusion = 48;
+// Each of these may use its index several times over, so nesting them multiplies a formula.
+constexpr int most_index_maps = 3;
 constexpr size_t most_pieces_read = 16;
 
 bool has_kernel_of_its_own(const Node& node) {
@@ -38,6 +40,13 @@ bool merges_axes(const Node& reshape) {
   const auto groups = reshape_groups(reshape.operands[0].shape(), reshape.result().shape());
   return std::any_of(groups.begin(), groups.end(),
                      [](const AxisGroup& group) { return group.from.size() > 1; });
+}
+
+// Whether the op reads at a position that is not linear in the result's.
+bool maps_index(const Node& node) {
+  const Op& op = node.op;
+  return op.as<Tile>() != nullptr || op.as<DepthToSpace>() != nullptr ||
+         op.as<Resize>() != nullptr || (op.as<Pad>() != nullptr && !pieces_of(node));
 }
 
 bool reads_each_element_once(const Node& node, size_t operand) {
@@ -123,9 +132,10 @@ void Groups::group(const Node& node) {
   for (const Value& result : node.results) {
     Facts& own = facts(result);
     if (own.depth > deepest_fusion || has_kernel_of_its_own(node)) own.use = Use::stored;
+    if (own.index_maps >= most_index_maps && maps_index(node)) own.use = Use::stored;
     if (own.use != Use::same_index) own.root = result;
     own.stored = own.use == Use::stored || (own.use == Use::repeated && !only_moves(node));
-    if (own.stored) own.depth = 0;
+    if (own.stored) own.depth = own.index_maps = 0;
   }
   if (node.op.as<ShapeOf>() != nullptr) return;
   for (size_t i = 0; i < node.operands.size(); ++i) {
@@ -162,6 +172,7 @@ void Groups::note_use(Value value, const Node* user, Use use) {
     const Facts& users = facts(user->result());
     root = users.root;
     own.depth = std::max(own.depth, users.depth + 1);
+    own.index_maps = std::max(own.index_maps, users.index_maps + (maps_index(*user) ? 1 : 0));
     // A region may run many times, and what it computes is gone afterwards.
     if (own.stage >= 0 && block_of_stage_[own.stage] != block_of_stage_[users.stage]) {
       use = Use::stored;

@@ -41,7 +41,8 @@ class Groups {
     Use use = Use::none;
     const Node* user = nullptr;  // Null when there are several.
     Value root;
-    int depth = 0;  // How many ops follow before a store.
+    int depth = 0;       // How many ops follow before a store.
+    int index_maps = 0;  // How many of those are not linear in their index.
     int stage = -1;
     bool stored = false;
     bool placed = false;  // A block's result, or a value with a host.

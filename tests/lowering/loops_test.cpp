@@ -53,6 +53,14 @@ TEST_CASE("movements, gathers and made tensors agree") {
       test::line_sizes, 1e-6);
 }
 
+TEST_CASE("a long run of movements compiles in time") {
+  const std::string mode = GENERATE("reflect", "wrap");
+  std::string body = "%x";
+  for (int i = 0; i < 20; ++i)
+    body = fmt::format("pad({}, f32[]{{0}}, before=[0,1], after=[0,1], mode={})", body, mode);
+  test::check({"%x: f32[h,w]", body}, {2, 9});
+}
+
 TEST_CASE("reductions agree on every axis") {
   const std::string dtype = GENERATE("f32", "f64", "i8", "u8", "i32", "i64", "bool");
   std::string body;
