@@ -162,3 +162,18 @@ TEST_CASE("chained convolutions agree") {
       })),
       test::image_sizes);
 }
+
+TEST_CASE("convolutions of unusual channel counts agree") {
+  test::check(GENERATE(values<Case>({
+                  {"%x: f32[n,h,w,96]",
+                   R"(conv2d(%x, f32[96,4,3,3]{?}, before=[1,1], after=[1,1], groups=24),
+        conv2d(%x, f32[105,32,3,3]{?}, before=[1,0], after=[1,2], groups=3),
+        conv2d(tanh(%x), f32[48,8,3,3]{?}, strides=[2,2], before=[1,1], after=[1,1], groups=12))"},
+                  {"%x: f32[n,h,w,64]", R"(conv2d(%x, f32[1,64,3,3]{?}, before=[1,1], after=[1,1]),
+        sigmoid(conv2d(%x, f32[3,64,1,1]{?})), conv2d(%x, f32[4,32,2,2]{?}, before=[1,1], groups=2))"},
+                  {"%x: f32[n,h,w,256]",
+                   R"(%a = conv2d(%x, f32[256,1,3,3]{?}, before=[1,1], after=[1,1], groups=256)
+        return conv2d(tanh(%a), f32[20,256,1,1]{?}), reduce(%a, kind=mean, axes=[1,2]))"},
+              })),
+              {0, 1, 2, 5, 9, 17});
+}
