@@ -49,9 +49,10 @@ void write_file(const std::string& path, std::string_view bytes) {
   const std::string temporary = fmt::format("{}.{:08x}.part", target, std::random_device()());
   if (write_all(temporary, "wxe", bytes) && std::rename(temporary.c_str(), target.c_str()) == 0)
     return;
-  const Error error = unwritable(path);
+  const int cause = errno;
   std::remove(temporary.c_str());
-  throw error;
+  errno = cause;
+  throw unwritable(path);
 }
 
 }  // namespace tirc::driver

@@ -25,7 +25,7 @@ using namespace std::chrono_literals;
 constexpr int64_t flops_per_ns = 64;
 constexpr int64_t bytes_per_ns = 32;
 // Less work than this costs more to hand over than to do.
-constexpr int64_t least_share_ns = 1500;
+constexpr int64_t least_share_ns = 4000;
 constexpr int64_t least_chunk_ns = 2000;
 constexpr int64_t most_chunks_per_share = 32;
 // A waiting thread first spins, then yields in case the one that it waits for needs its core.

@@ -39,6 +39,7 @@ class Case:
         shapes |= {name: parse_shape(text) for name, text in spec.get("bench", {}).items()}
         if batch:
             shapes = {name: (batch, *shape[1:]) for name, shape in shapes.items()}
+        shapes |= {name: (2,) for name in shapes if name.endswith(".lod")}
         return Case(folder, spec, shapes)
 
     @property
@@ -71,9 +72,10 @@ class Case:
         return folder
 
     def inputs(self, shapes: Shapes | None = None) -> Inputs:
-        """The first sample, repeated to fill the shapes."""
+        """The first sample, repeated to fill the shapes. A ragged input is one sequence."""
         sizes = self.shapes | (shapes or {})
-        return {name: np.resize(array, sizes[name]) for name, array in read_npz(self.folder / "in_0.npz").items()}
+        inputs = {name: np.resize(array, sizes[name]) for name, array in read_npz(self.folder / "in_0.npz").items()}
+        return inputs | {f"{name}.lod": np.array([0, sizes[name][0]]) for name in sizes if f"{name}.lod" in sizes}
 
     def images(self) -> Shapes:
         """The inputs that are batches of grey or colour pictures."""

@@ -25,6 +25,16 @@ def cached(path: Path, write: Callable[[Path], object]) -> Path:
     return path
 
 
+def _combined_weights(case: Case) -> Path:
+    """The exporter wants one file, which is the files of the tensors in the order of their names."""
+    if case.weights.exists():
+        return case.weights
+    others = {case.program.name, "case.json"}
+    files = [path for path in case.folder.iterdir() if path.name not in others and path.suffix != ".npz"]
+    tensors = sorted(path for path in files if not path.name.startswith("."))
+    return cached(case.cache / "weights", lambda out: out.write_bytes(b"".join(map(Path.read_bytes, tensors))))
+
+
 def _export_onnx(case: Case, out: Path, old_exporter: bool) -> None:
     if old_exporter:
         sys.path.insert(0, f"{sys.prefix}/old-paddle2onnx")
@@ -33,7 +43,7 @@ def _export_onnx(case: Case, out: Path, old_exporter: bool) -> None:
 
     # The exporter's default optimiser installs packages as it runs, and every peer folds constants itself.
     options = {} if old_exporter else {"optimize_tool": None}
-    paddle2onnx.export(str(case.program), str(case.weights), str(out), OPSET, **options)
+    paddle2onnx.export(str(case.program), str(_combined_weights(case)), str(out), OPSET, **options)
     onnxruntime.InferenceSession(out)  # Refuses an invalid graph.
 
 
