@@ -26,7 +26,7 @@ std::string difference(const Function& function, int seed,
   const Ints sizes{1, 2, 3, 4, 5, 0, 7, 8, 9, 13, 17};
   test::Trials trials = test::seeded_trials(function, sizes, trial_count, seed);
   std::erase_if(trials,
-                [&](const Tensors& inputs) { return test::may_spread_nan(function, inputs); });
+                [&](const Tensors& inputs) { return test::passes_may_differ(function, inputs); });
   if (trials.empty()) return std::string(test::nothing_accepted);
   return test::compiled_difference(function, trials, tolerance, targets);
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
-#include <unordered_set>
 
 #include "ir/builder.h"
 #include "ir/error.h"
@@ -445,19 +444,27 @@ class RandomGraph {
 
 Function random_graph(uint64_t seed) { return RandomGraph(seed).build(); }
 
-bool may_spread_nan(const Function& function, const Tensors& inputs) {
-  std::unordered_set<Value> images;
+bool passes_may_differ(const Function& function, const Tensors& inputs) {
+  bool convolves = false;
   for_each_node(function.body, [&](const Node& node) {
-    if (node.op.as<Conv2dTranspose>() != nullptr) images.insert(node.operands[0]);
+    convolves =
+        convolves || node.op.as<Conv2d>() != nullptr || node.op.as<Conv2dTranspose>() != nullptr;
   });
-  if (images.empty()) return false;
+  if (!convolves) return false;
+  Tensors values(function.value_count);
+  for (size_t i = 0; i < inputs.size(); ++i) values[function.body.params[i].id()] = inputs[i];
   bool found = false;
+  const auto look = [&](const Node& node, const Tensors& results) {
+    for (size_t i = 0; i < results.size(); ++i) values[node.results[i].id()] = results[i];
+    if (node.operands.empty()) return;
+    const Tensor& x = values[node.operands[0].id()];
+    if (node.op.as<Pad>() != nullptr && x.element_count() == 0)
+      found = found || results[0].element_count() > 0;
+    if (node.op.as<Conv2dTranspose>() == nullptr) return;
+    for (int64_t i = 0; i < x.element_count(); ++i) found = found || !std::isfinite(x.real_at(i));
+  };
   try {
-    interpret(function, inputs, [&](const Node& node, const Tensors& results) {
-      if (results.empty() || !images.contains(node.result())) return;
-      for (int64_t i = 0; i < results[0].element_count(); ++i)
-        found = found || !std::isfinite(results[0].real_at(i));
-    });
+    interpret(function, inputs, look);
   } catch (const Error&) {
     return false;
   }
