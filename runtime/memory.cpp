@@ -39,9 +39,10 @@ struct Descriptor {
 
 Mapping Mapping::anonymous(size_t bytes) {
   if (bytes > address_space_bytes) throw out_of_memory(bytes);
-  const bool huge = bytes >= huge_page_bytes / 2;
+  // Only whole huge pages are used: rounding up to one would waste as much as a small model needs.
+  const bool huge = bytes >= huge_page_bytes;
   const size_t step = huge ? huge_page_bytes : page_bytes;
-  const size_t size = round_up(std::max<size_t>(bytes, 1), step);
+  const size_t size = round_up(std::max<size_t>(bytes, 1), page_bytes);
   const size_t padded = size + step - page_bytes;
   void* raw = mmap(nullptr, padded, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (raw == MAP_FAILED) throw out_of_memory(bytes);
