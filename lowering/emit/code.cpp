@@ -173,9 +173,9 @@ void Code::return_if(Val condition, const std::function<Val()>& result) {
 
 void Code::finish(Val result) { state_->builder.CreateRet(constant(DType::i64, result).raw()); }
 
-void Code::allow_contraction() {
+void Code::allow_contraction(bool allowed) {
   llvm::FastMathFlags flags;
-  flags.setAllowContract();
+  flags.setAllowContract(allowed);
   state_->builder.setFastMathFlags(flags);
 }
 

@@ -145,7 +145,7 @@ class Code {
   void return_if(Val condition, const std::function<Val()>& result);
   void finish(Val result);
   // Lets a product and the sum that takes it round once.
-  void allow_contraction();
+  void allow_contraction(bool allowed);
 
   // These steer the register allocator, and emit no instruction. The first moves every live value
   // out of the vector registers; the second has `value` computed by here, in a register.

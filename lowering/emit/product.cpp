@@ -188,7 +188,7 @@ class ProductEmitter {
 }  // namespace
 
 void emit(Scope& scope, const ProductKernel& kernel, const Units& units) {
-  scope.code().allow_contraction();
+  scope.code().allow_contraction(kernel.store.contracts);
   ProductEmitter(scope, kernel).emit(units);
 }
 

@@ -255,7 +255,7 @@ class WinogradEmitter {
 }  // namespace
 
 void emit(Scope& scope, const WinogradKernel& kernel, const Units& units) {
-  scope.code().allow_contraction();
+  scope.code().allow_contraction(kernel.store.contracts);
   WinogradEmitter(scope, kernel).emit(units);
 }
 

@@ -138,6 +138,11 @@ void Groups::group(const Node& node) {
     if (own.stored) own.depth = own.index_maps = 0;
   }
   if (node.op.as<ShapeOf>() != nullptr) return;
+  const auto* unary = node.op.as<Unary>();
+  const bool rounds = (unary != nullptr &&
+                       (unary->kind == Unary::round_even || unary->kind == Unary::round_away)) ||
+                      (node.results.size() == 1 && node.op.info().fusion != Fusion::product &&
+                       is_rounded(node.result()));
   for (size_t i = 0; i < node.operands.size(); ++i) {
     Use use = use_of(node, i);
     if (use == Use::once) {
@@ -145,6 +150,7 @@ void Groups::group(const Node& node) {
       if (own.use == Use::repeated && !own.stored && !pieces_of(node)) use = Use::repeated;
     }
     note_use(node.operands[i], &node, use);
+    if (rounds) facts(node.operands[i]).rounded = true;
   }
 }
 

@@ -31,6 +31,9 @@ class Groups {
 
   // Null when there are several, or the value is its block's result.
   const Node* sole_user(Value value) const { return facts_[value.id()].user; }
+  // Whether it is rounded to an integer before the next product, as in a quantised model. There a
+  // change in the last bit can move a value by a whole step.
+  bool is_rounded(Value value) const { return facts_[value.id()].rounded; }
   Value root_of_anchor(const Node& anchor) const;
 
  private:
@@ -45,6 +48,7 @@ class Groups {
     int index_maps = 0;  // How many of those are not linear in their index.
     int stage = -1;
     bool stored = false;
+    bool rounded = false;
     bool placed = false;  // A block's result, or a value with a host.
     const Node* anchor = nullptr;
     const Node* assembly = nullptr;

@@ -18,6 +18,7 @@ struct Loop {
 struct Store {
   Place place;
   Expr value;
+  bool contracts = false;  // A product and the sum that takes it may round once.
 };
 
 // Loops around one store, outermost first. The last is the one that runs in vector lanes. A store

@@ -204,7 +204,8 @@ void ProductDraft::look_ahead_of_store(ProductKernel& kernel) const {
 
 Store ProductDraft::epilogue(const Dims& position, const Dims& symbols) {
   draft.override(anchor.result(), [symbols](const Dims&) { return expr::accumulator(symbols); });
-  return {view_.at(position), draft.element(root_, position)};
+  return {view_.at(position), draft.element(root_, position),
+          !planner.groups().is_rounded(anchor.result())};
 }
 
 bool ProductDraft::epilogue_is_linear(const Dims& position, Dim symbol) const {
