@@ -63,7 +63,7 @@ std::string key_of(const std::string& path, const InputShapes& shapes,
     facts += runtime::shape_flag(name, driver::to_sizes(shape));
   for (const std::string& name : options.targets) {
     const Target target = Target::parse(name);
-    facts += fmt::format(" {} {}", target.isa_name(), target.vector_bytes);
+    facts += fmt::format(" {} {} {}", target.isa_name(), target.vector_bytes, target.apart);
   }
   return digest(facts);
 }

@@ -80,6 +80,7 @@ lowering_sources = files(
   'plan/product.cpp',
   'plan/program.cpp',
   'plan/resize.cpp',
+  'plan/samples.cpp',
   'plan/view.cpp',
   'plan/winograd.cpp',
   'target.cpp',

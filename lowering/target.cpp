@@ -23,6 +23,11 @@ Target Target::host() {
 }
 
 Target Target::parse(std::string_view name) {
+  if (constexpr std::string_view suffix = "+apart"; name.ends_with(suffix)) {
+    Target target = parse(name.substr(0, name.size() - suffix.size()));
+    target.apart = true;
+    return target;
+  }
   if (name == "host") return host();
   for (const Isa isa : {Isa::x86_64_v2, Isa::x86_64_v3, Isa::x86_64_v4})
     if (name == of(isa).isa_name()) return of(isa);

@@ -70,6 +70,7 @@ struct TircHost {
   void (*fail)(TircHost* host, const char* message, const int64_t* values);
   // Returns 1, having recorded it, once the caller has cancelled the run. Polled by loops.
   int32_t (*cancelled)(TircHost* host);
+  int64_t threads;  // The session's. The first runtimes end before this field.
 };
 
 // The image's entry point, exported as "tirc_main". The host has checked each input's dtype, rank

@@ -40,6 +40,7 @@ Executor::Executor(std::shared_ptr<const LoadedModel> model, int threads)
     : model_(std::move(model)), pool_(threads), outputs_(model_->signature().outputs.size()) {
   constexpr void* null = nullptr;
   size = sizeof(TircHost);
+  this->threads = threads;
   launch = answer<&Executor::launch_kernel, 1>;
   allocate = answer<&Executor::allocate_block, null>;
   output = answer<&Executor::declare_output, null>;

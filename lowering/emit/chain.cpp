@@ -13,8 +13,7 @@ void emit_row(Scope& scope, const ChainKernel& kernel, size_t index, Val image, 
   if (index > 0) {
     const Var& next = next_rows[index - 1];
     const Val top = y * window.strides[0] - scope.dim(window.before[0]);
-    const Val end = min(top + ((window.size[0] - 1) * window.dilations[0] + 1),
-                        scope.dim(window.image_shape[1]));
+    const Val end = min(top + window.span(0), scope.dim(window.image_shape[1]));
     code.loop(max(next.get(), top), end, 1,
               [&](Val row) { emit_row(scope, kernel, index - 1, image, row, next_rows); });
     next.set(max(next.get(), end));

@@ -16,6 +16,8 @@ constexpr int64_t tensor_words = sizeof(TircAbiTensor) / word_bytes;
 // Sizes saturate here: beyond any memory, and far from overflowing when added or scaled.
 constexpr int64_t largest_size = int64_t{1} << 46;
 
+constexpr int64_t largest_exact = int64_t{1} << 62;
+
 // The C structs that the host takes are all words, written in their fields' order.
 static_assert(sizeof(TircLaunch) == 9 * word_bytes && sizeof(TircCall) == 6 * word_bytes);
 
@@ -73,7 +75,27 @@ class EntryEmitter {
     if (dim.is_constant()) return code_.constant(DType::i64, dim.value());
     if (dim.kind() == Dim::Kind::symbol) return symbols_.at(dim).get();
     if (const auto found = dims_.find(dim); found != dims_.end()) return found->second;
-    return dims_[dim] = dim_step(dim, values(dim.operands()));
+    const Vals operands = values(dim.operands());
+    if (dim.upper_bound() > largest_exact || dim.lower_bound() < -largest_exact)
+      refuse_overflow(dim, operands);
+    return dims_[dim] = dim_step(dim, operands);
+  }
+
+  // Tries a sum or a product in floating point, which does not wrap around.
+  void refuse_overflow(Dim dim, const Vals& operands) {
+    const bool adds = dim.kind() == Dim::Kind::sum;
+    if (!adds && dim.kind() != Dim::Kind::product) return;
+    Val real = code_.constant(DType::f64, adds ? static_cast<double>(dim.value()) : 1.0);
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const Val operand = operands[i].to(DType::f64);
+      real = adds ? real + operand * static_cast<double>(dim.coefficients()[i]) : real * operand;
+    }
+    constexpr auto limit = static_cast<double>(largest_exact);
+    code_.return_if(real * real > limit * limit, [&] {
+      call_host(offsetof(TircHost, fail),
+                {code_.string_address("a size is too large for 64 bits"), 0});
+      return 1;
+    });
   }
 
   Vals values(std::span<const Dim> dims) {
@@ -95,6 +117,7 @@ class EntryEmitter {
 
   Val address(BufferId id) {
     const Buffer& buffer = program_.buffers[id];
+    if (const auto slice = slices_.find(id); slice != slices_.end()) return slice->second;
     if (buffer.kind == Buffer::input)
       return word(code_.parameter(1), buffer.position * tensor_words);
     if (buffer.kind == Buffer::weight) return code_.parameter(2) + buffer.position;
@@ -241,7 +264,7 @@ class EntryEmitter {
   void emit(const Acquire& acquire) {
     const Buffer& buffer = program_.buffers[acquire.buffer];
     Val& block = addresses_[acquire.buffer];
-    if (buffer.kind == Buffer::heap) {
+    if (buffer.kind != Buffer::output) {
       block = allocate(aligned_bytes(buffer.type));
       return;
     }
@@ -277,10 +300,42 @@ class EntryEmitter {
                      });
   }
 
+  // The first runtimes do not tell.
+  Val thread_count() {
+    const Val host = code_.parameter(0);
+    constexpr int64_t offset = offsetof(TircHost, threads);
+    const Var count(code_, code_.constant(DType::i64, 1));
+    code_.branch(word(host, 0) > offset, [&] { count.set(word(host, offset / word_bytes)); });
+    return count.get();
+  }
+
+  void emit(const ForSamples& run) {
+    const Val count = value(run.batch);
+    const Val turn =
+        max(unsigned_quotient(thread_count() * run.cache_bytes, value(run.peak_bytes)), 1);
+    const auto outer_dims = dims_;
+    const auto outer_sizes = sizes_;
+    code_.loop(0, count, turn, [&](Val first) {
+      for (const auto& [buffer, bytes] : run.sliced) {
+        const Val start = address(buffer) + first * value(bytes);
+        slices_[buffer] = start;
+      }
+      variable(run.batch).set(min(count - first, turn));
+      dims_.clear();
+      sizes_.clear();
+      emit(run.body);
+    });
+    variable(run.batch).set(count);
+    slices_.clear();
+    dims_ = outer_dims;
+    sizes_ = outer_sizes;
+  }
+
   Code& code_;
   const Program& program_;
   const KernelCodes& kernels_;
   Vals addresses_;
+  std::unordered_map<BufferId, Val> slices_;  // Of the turn's samples.
   std::unordered_map<Dim, Var> symbols_;
   std::unordered_map<BufferId, Var> variables_;
   std::unordered_map<Dim, Val> dims_;

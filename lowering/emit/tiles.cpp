@@ -5,7 +5,7 @@ namespace {
 
 constexpr int unroll = 4;
 constexpr int64_t most_unrolled_steps = 9;
-constexpr int line_bytes = 64;
+constexpr int line_bytes = line_floats * float_bytes;
 
 // Joins neighbouring loops that walk the left operand as one.
 std::vector<Depth> merged(const std::vector<Depth>& loops) {
@@ -145,7 +145,6 @@ void vacate_registers(Scope& scope) {
 }
 
 void prefetch_floats(Code& code, Ptr first, int64_t floats) {
-  constexpr int64_t line_floats = line_bytes / sizeof(float);
   if (floats > most_unrolled_steps * line_floats)
     return code.loop(0, floats, line_floats, [&](Val i) { (first + i).prefetch(); });
   for (int64_t i = 0; i < floats; i += line_floats) (first + i).prefetch();

@@ -1,6 +1,7 @@
 // Winograd's convolution. A block of patches is transformed; then, for each panel, it is multiplied
 // at every point and transformed back, while its products are still in the cache.
 #include <cmath>
+#include <utility>
 
 #include "lowering/emit/kernels.h"
 #include "lowering/emit/tiles.h"
@@ -38,8 +39,10 @@ Vals transform_input(const Vals& d, const Roots& roots) {
 }
 
 // A^T p.
-Vals transform_output(const Vals& points, const Roots& roots) {
-  Vals results(points.size() - 2);
+Vals transform_output(const Vals& points, const WinogradAxis& axis) {
+  if (axis.side() == 1) return points;
+  const Roots roots = axis.roots();
+  Vals results(axis.results);
   results.front() = points.front();
   results.back() = points.back();
   for (size_t r = 0; r < roots.size(); ++r) {
@@ -52,6 +55,12 @@ Vals transform_output(const Vals& points, const Roots& roots) {
   return results;
 }
 
+// Vectors at the points of a patch.
+struct Grid {
+  Ptr first;
+  std::array<Val, 2> strides;
+};
+
 class WinogradEmitter {
  public:
   WinogradEmitter(Scope& scope, const WinogradKernel& kernel)
@@ -60,7 +69,7 @@ class WinogradEmitter {
         kernel_(kernel),
         panels_(kernel.blocking.panels),
         tile_(panels_.tile),
-        side_(kernel.m + 2),
+        axes_(kernel.axes),
         inputs_(scope.pointer({scratch_buffer, kernel.patch_floats()})),
         products_(inputs_ + kernel.points() * kernel.input_plane_floats()),
         half_done_(code_.stack(DType::f32, kernel.points() * tile_.lanes)),
@@ -82,23 +91,37 @@ class WinogradEmitter {
   }
 
  private:
-  Vals load_line(Ptr first, Val stride) const {
-    Vals line;
-    for (int64_t i = 0; i < side_; ++i) line.push_back((first + stride * i).load(tile_.lanes));
-    return line;
+  Vals load_line(const Grid& grid, int axis, Val line) const {
+    const Ptr first = grid.first + line * grid.strides[1 - axis];
+    Vals points;
+    for (int64_t i = 0; i < axes_[axis].side(); ++i)
+      points.push_back((first + grid.strides[axis] * i).load(tile_.lanes));
+    return points;
   }
 
-  static void store_line(const Vals& line, Ptr first, int64_t stride) {
-    for (int64_t i = 0; i < std::ssize(line); ++i) (first + i * stride).store(line[i]);
+  void transform_lines(int axis, const Grid& from, const Grid& to,
+                       const std::function<Vals(const Vals&)>& transform) const {
+    code_.loop(0, axes_[1 - axis].side(), 1, [&](Val line) {
+      const Vals results = transform(load_line(from, axis, line));
+      const Ptr first = to.first + line * to.strides[1 - axis];
+      for (int64_t i = 0; i < std::ssize(results); ++i)
+        (first + to.strides[axis] * i).store(results[i]);
+    });
+  }
+
+  // Row by row, with each point so many floats after the one before.
+  Grid grid(Ptr first, int64_t pitch) const {
+    return {first, {number(axes_[1].side() * pitch), number(pitch)}};
   }
 
   Val number(int64_t value) const { return code_.constant(DType::i64, value); }
 
-  // A patch's image, row and column among the patches.
+  // A patch's image, and its first row and column in the result.
   Dims bind_patch(Val patch) {
     const Dim symbol = Dim::index("$#patch", Dim::max_size * Dim::max_size);
     scope_.bind(symbol, patch);
-    return unravel(symbol, kernel_.patch_counts());
+    const Dims index = unravel(symbol, kernel_.patch_counts());
+    return {index[0], axes_[0].first_result(index[1]), axes_[1].first_result(index[2])};
   }
 
   void note_next_patch(Val patch, Val row) {
@@ -106,21 +129,22 @@ class WinogradEmitter {
     const Scope::Level level(scope_);
     const Dims index = bind_patch(patch);
     const Dims& before = kernel_.window.before;
-    const Place corner = kernel_.image->at(
-        {index[0], index[1] * kernel_.m - before[0], index[2] * kernel_.m - before[1]});
+    const Place corner = kernel_.image->at({index[0], index[1] - before[0], index[2] - before[1]});
     (next_patches_ + row).store(scope_.pointer(corner).address());
   }
 
   // While one point is multiplied, the next block's pixels at that point arrive. A patch shares its
-  // first two columns with the one before.
+  // first columns with the one before.
   void look_ahead(Val panel, Val point, Val row) {
     if (!kernel_.image) return;
-    const Val y = unsigned_quotient(point, side_);
-    const Val x = point - y * side_;
+    const auto& [down, across] = axes_;
+    const Val y = unsigned_quotient(point, across.side());
+    const Val x = point - y * across.side();
     const int64_t part = ceil_div(kernel_.ins, panels_.count()).value();
-    code_.branch(x >= 2, [&] {
-      const Val offset = y * scope_.dim(kernel_.image->strides[1]) +
-                         x * scope_.dim(kernel_.image->strides[2]) + panel * part;
+    const Dims& strides = kernel_.image->strides;
+    const Val offset = y * scope_.dim(strides[1] * down.dilation) +
+                       x * scope_.dim(strides[2] * across.dilation) + panel * part;
+    code_.branch(x >= (across.dilation == 1 ? across.taps - 1 : 0), [&] {
       for (int i = 0; i < tile_.rows; ++i)
         prefetch_floats(code_, code_.pointer((next_patches_ + row + i).load(), DType::f32) + offset,
                         part);
@@ -130,43 +154,63 @@ class WinogradEmitter {
   void read_patch(Val patch, Val row) {
     const Scope::Level level(scope_);
     const Dims index = bind_patch(patch);
+    Vals corner;
+    for (int axis = 0; axis < 3; ++axis)
+      (corners_ + row * 3 + axis).store(corner.emplace_back(scope_.dim(index[axis])));
+    scope_.bind(kernel_.corner[0], corner[0]);
+    const auto read = [&](Val piece) {
+      const Val down = unsigned_quotient(piece, axes_[1].pieces);
+      read_piece({corner[1], corner[2]}, {down, piece - down * axes_[1].pieces},
+                 inputs_ + row * kernel_.row_floats() + piece * kernel_.ins);
+    };
+    if (kernel_.pieces() == 1) return read(number(0));
+    code_.loop(0, kernel_.pieces(), 1, read);
+  }
+
+  // The piece's pixels, in place or else padded in the scratch.
+  Grid piece_pixels(const std::array<Val, 2>& result, const std::array<Val, 2>& piece) {
     const Window& window = kernel_.window;
     Val inside = code_.constant(DType::boolean, kernel_.image ? 1 : 0);
-    for (int axis = 0; axis < 3; ++axis) {
-      const Val result = scope_.dim(axis == 0 ? index[0] : index[axis] * kernel_.m);
-      (corners_ + row * 3 + axis).store(result);
-      const Val source = axis == 0 ? result : result - scope_.dim(window.before[axis - 1]);
-      scope_.bind(kernel_.corner[axis], source);
-      if (axis > 0 && kernel_.image)
-        inside = inside & (source >= 0) & (source + side_ <= scope_.dim(window.image_shape[axis]));
+    for (int i = 0; i < 2; ++i) {
+      const WinogradAxis& axis = axes_[i];
+      const Val source =
+          result[i] + piece[i] * (axis.taps * axis.dilation) - scope_.dim(window.before[i]);
+      scope_.bind(kernel_.corner[i + 1], source);
+      if (kernel_.image)
+        inside =
+            inside & (source >= 0) &
+            (source + (axis.side() - 1) * axis.dilation < scope_.dim(window.image_shape[i + 1]));
     }
     code_.branch(~inside, [&] {
       for (const Nest& nest : kernel_.staging) lowering::emit(scope_, nest);
     });
-    Ptr pixels = scope_.pointer({scratch_buffer, 0});
-    Val row_stride = number(side_ * kernel_.ins);
-    Val pixel_stride = number(kernel_.ins);
-    if (const std::optional<View>& image = kernel_.image) {
-      const Ptr in_place = scope_.pointer(image->at(kernel_.corner));
-      pixels = code_.pointer(select(inside, in_place.address(), pixels.address()), DType::f32);
-      row_stride = select(inside, scope_.dim(image->strides[1]), row_stride);
-      if (image->strides[2] != kernel_.ins)
-        pixel_stride = select(inside, scope_.dim(image->strides[2]), pixel_stride);
+    Grid pixels = grid(scope_.pointer({scratch_buffer, 0}), kernel_.ins);
+    if (!kernel_.image) return pixels;
+    const Ptr in_place = scope_.pointer(kernel_.image->at(kernel_.corner));
+    pixels.first =
+        code_.pointer(select(inside, in_place.address(), pixels.first.address()), DType::f32);
+    for (int i = 0; i < 2; ++i) {
+      const Dim stride = kernel_.image->strides[i + 1] * axes_[i].dilation;
+      if (!stride.is_constant() || stride.value() != pixels.strides[i].constant())
+        pixels.strides[i] = select(inside, scope_.dim(stride), pixels.strides[i]);
     }
+    return pixels;
+  }
 
-    const int lanes = tile_.lanes;
-    const int64_t plane = kernel_.input_plane_floats();
-    const Roots roots = kernel_.roots();
-    for_each_span(code_, 0, kernel_.ins, lanes, kernel_.ins % lanes == 0, [&](Val c) {
-      code_.loop(0, side_, 1, [&](Val y) {
-        store_line(transform_input(load_line(pixels + c + y * row_stride, pixel_stride), roots),
-                   half_done_ + y * lanes, side_ * lanes);
-      });
-      code_.loop(0, side_, 1, [&](Val x) {
-        store_line(
-            transform_input(load_line(half_done_ + x * (side_ * lanes), number(lanes)), roots),
-            inputs_ + row * kernel_.ins + c + x * plane, side_ * plane);
-      });
+  void read_piece(const std::array<Val, 2>& result, const std::array<Val, 2>& piece, Ptr target) {
+    const Scope::Level level(scope_);
+    const Grid pixels = piece_pixels(result, piece);
+    const auto transform = [&](int axis, const Grid& from, const Grid& to) {
+      transform_lines(axis, from, to,
+                      [&](const Vals& line) { return transform_input(line, axes_[axis].roots()); });
+    };
+    for_each_span(code_, 0, kernel_.ins, tile_.lanes, kernel_.ins % tile_.lanes == 0, [&](Val c) {
+      const Grid from{pixels.first + c, pixels.strides};
+      const Grid to = grid(target + c, kernel_.input_plane_floats());
+      if (axes_[0].side() == 1) return transform(1, from, to);
+      if (axes_[1].side() == 1) return transform(0, from, to);
+      transform(1, from, grid(half_done_, tile_.lanes));
+      transform(0, grid(half_done_, tile_.lanes), to);
     });
   }
 
@@ -186,13 +230,13 @@ class WinogradEmitter {
                                     tiles * depth, std::max(kernel_.blocking.prefetch_lines, 1));
         code_.loop(0, tiles * tile.rows, tile.rows, [&](Val row) {
           look_ahead(panel, point, row);
-          const Vals sums =
-              multiply_tile(scope_, tile,
-                            {inputs + point * kernel_.input_plane_floats() + row * kernel_.ins,
-                             number(kernel_.ins),
-                             {{number(depth), number(1)}},
-                             matrix,
-                             kernel_.blocking.prefetch_lines > 0 ? &prefetcher : nullptr});
+          const Vals sums = multiply_tile(
+              scope_, tile,
+              {inputs + point * kernel_.input_plane_floats() + row * kernel_.row_floats(),
+               number(kernel_.row_floats()),
+               {{number(depth), number(1)}},
+               matrix,
+               kernel_.blocking.prefetch_lines > 0 ? &prefetcher : nullptr});
           const Ptr out =
               products_ + point * kernel_.product_plane_floats() + row * tile_.columns();
           for (int i = 0; i < tile.rows; ++i) {
@@ -212,24 +256,28 @@ class WinogradEmitter {
     const Val top = (corners_ + row * 3 + 1).load();
     const Val left = (corners_ + row * 3 + 2).load();
     const int lanes = tile_.lanes;
-    const int64_t plane = kernel_.product_plane_floats();
+    const WinogradAxis& down = axes_[0];
     const int64_t outs = panels_.columns.value();
-    const Roots roots = kernel_.roots();
+    const Val rows =
+        min(unsigned_quotient(scope_.dim(shape[1] + down.dilation - 1) - top, down.dilation),
+            down.results);
     const Val first = panel * tile_.columns();
     code_.loop(0, min(outs - first, tile_.columns()), lanes, [&](Val column) {
-      code_.loop(0, side_, 1, [&](Val x) {
-        const Ptr points = products_ + row * tile_.columns() + column + x * plane;
-        store_line(transform_output(load_line(points, number(side_ * plane)), roots),
-                   half_done_ + x * lanes, side_ * lanes);
-      });
-      code_.loop(0, min(scope_.dim(shape[1]) - top, kernel_.m), 1, [&](Val y) {
-        const Vals results =
-            transform_output(load_line(half_done_ + y * (side_ * lanes), number(lanes)), roots);
-        for (int64_t x = 0; x < kernel_.m; ++x) {
-          code_.branch(x == 0 ? Val(1) : left + x < scope_.dim(shape[2]), [&] {
+      Grid points =
+          grid(products_ + row * tile_.columns() + column, kernel_.product_plane_floats());
+      if (down.side() > 1) {
+        const Grid products = std::exchange(points, grid(half_done_, lanes));
+        transform_lines(0, products, points,
+                        [&](const Vals& line) { return transform_output(line, axes_[0]); });
+      }
+      code_.loop(0, rows, 1, [&](Val y) {
+        const Vals results = transform_output(load_line(points, 1, y), axes_[1]);
+        for (int64_t x = 0; x < std::ssize(results); ++x) {
+          const Val at = left + x * axes_[1].dilation;
+          code_.branch(x == 0 && axes_[1].dilation == 1 ? Val(1) : at < scope_.dim(shape[2]), [&] {
             const Scope::Level pixel(scope_);
-            scope_.bind(kernel_.position[1], top + y);
-            scope_.bind(kernel_.position[2], left + x);
+            scope_.bind(kernel_.position[1], top + y * axes_[0].dilation);
+            scope_.bind(kernel_.position[2], at);
             scope_.bind_lanes(kernel_.position[3], min(first + column, outs - lanes), lanes);
             scope_.accumulator = [&](int) { return results[x]; };
             scope_.store(kernel_.store);
@@ -244,7 +292,7 @@ class WinogradEmitter {
   const WinogradKernel& kernel_;
   const Panels& panels_;
   const RegisterTile& tile_;
-  int64_t side_;
+  const std::array<WinogradAxis, 2>& axes_;
   Ptr inputs_;
   Ptr products_;
   Ptr half_done_;     // A patch between the transforms along its two axes.

@@ -19,28 +19,6 @@ struct Life {
   bool overlaps(const Life& other) const { return first <= other.last && other.first <= last; }
 };
 
-void note_buffers(const Step& step, const std::function<void(BufferId)>& note) {
-  const auto note_inner = [&](const Steps& steps) {
-    for (const Step& inner : steps) note_buffers(inner, note);
-  };
-  if (const Label* label = label_of(step)) {
-    for (const BufferId buffer : label->reads) note(buffer);
-    for (const BufferId buffer : label->writes) note(buffer);
-  } else if (const auto* read = std::get_if<ReadSymbol>(&step.action)) {
-    note(read->place.buffer);
-  } else if (const auto* assign = std::get_if<Assign>(&step.action)) {
-    for (const auto& [variable, heap] : assign->variables) {
-      note(variable);
-      note(heap);
-    }
-  } else if (const auto* branch = std::get_if<Branch>(&step.action)) {
-    note_inner(branch->then);
-    note_inner(branch->otherwise);
-  } else if (const auto* repeat = std::get_if<Repeat>(&step.action)) {
-    note_inner(repeat->body);
-  }
-}
-
 // Packs the buffers at their typical sizes, largest first, each in the lowest gap. Only the order
 // that results is kept.
 std::vector<Stage::Slot> pack(std::vector<Life> lives) {
@@ -72,22 +50,44 @@ std::vector<Stage::Slot> pack(std::vector<Life> lives) {
 
 }  // namespace
 
-void place_buffers(Steps& steps, std::vector<Buffer>& buffers, BufferId first,
+void note_buffers(const Step& step, const std::function<void(BufferId)>& note) {
+  const auto note_inner = [&](const Steps& steps) {
+    for (const Step& inner : steps) note_buffers(inner, note);
+  };
+  if (const Label* label = label_of(step)) {
+    for (const BufferId buffer : label->reads) note(buffer);
+    for (const BufferId buffer : label->writes) note(buffer);
+  } else if (const auto* read = std::get_if<ReadSymbol>(&step.action)) {
+    note(read->place.buffer);
+  } else if (const auto* assign = std::get_if<Assign>(&step.action)) {
+    for (const auto& [variable, heap] : assign->variables) {
+      note(variable);
+      note(heap);
+    }
+  } else if (const auto* branch = std::get_if<Branch>(&step.action)) {
+    note_inner(branch->then);
+    note_inner(branch->otherwise);
+  } else if (const auto* repeat = std::get_if<Repeat>(&step.action)) {
+    note_inner(repeat->body);
+  } else if (const auto* run = std::get_if<ForSamples>(&step.action)) {
+    note_inner(run->body);
+  }
+}
+
+void place_buffers(Steps& steps, std::vector<Buffer>& buffers, const std::vector<BufferId>& own,
                    const Estimator& estimate) {
-  const auto end = static_cast<BufferId>(buffers.size());
   std::map<BufferId, Life> lives;
   std::vector<size_t> stage_of(steps.size());
   for (size_t i = 0; i < steps.size(); ++i) {
     stage_of[i] = std::holds_alternative<Stage>(steps[i].action) ? i : stage_of[i - 1];
     note_buffers(steps[i], [&](BufferId buffer) {
-      if (buffer >= first && !buffers[buffer].managed)
-        lives.try_emplace(buffer, Life{buffer, i, i}).first->second.last = i;
+      lives.try_emplace(buffer, Life{buffer, i, i}).first->second.last = i;
     });
   }
 
   std::vector<Steps> before(steps.size() + 1);
   std::map<size_t, std::vector<Life>> arenas;
-  for (BufferId id = first; id < end; ++id) {
+  for (const BufferId id : own) {
     Buffer& buffer = buffers[id];
     if (std::exchange(buffer.managed, true)) continue;
     const auto found = lives.find(id);
@@ -98,6 +98,9 @@ void place_buffers(Steps& steps, std::vector<Buffer>& buffers, BufferId first,
     Life life = found->second;
     if (buffer.kind == Buffer::output || buffer.kind == Buffer::heap) {
       before[life.first].push_back({Acquire{id}});
+    } else if (buffer.kind == Buffer::single) {
+      before[life.first].push_back({Acquire{id}});
+      before[life.last + 1].push_back({Release{id}});
     } else if (buffer.kind == Buffer::variable) {
       before[life.last + 1].push_back({Release{id}});
     } else if (buffer.kind == Buffer::arena) {

@@ -5,9 +5,12 @@
 
 namespace tirc::lowering {
 
-// Gives memory to one block's own buffers, those from `first` on that no inner block has taken:
-// fills in each stage's slots, and inserts the steps that acquire and release.
-void place_buffers(Steps& steps, std::vector<Buffer>& buffers, BufferId first,
+// Each buffer that the step or its regions touch.
+void note_buffers(const Step& step, const std::function<void(BufferId)>& note);
+
+// Gives memory to those of one block's `own` buffers that no inner block has taken: fills in each
+// stage's slots, and inserts the steps that acquire and release.
+void place_buffers(Steps& steps, std::vector<Buffer>& buffers, const std::vector<BufferId>& own,
                    const Estimator& estimate);
 
 }  // namespace tirc::lowering

@@ -7,7 +7,6 @@
 namespace tirc::lowering {
 namespace {
 
-constexpr int64_t float_bytes = sizeof(float);
 // The smallest caches among the CPUs that matter.
 constexpr int64_t first_level_bytes = 32 << 10;
 constexpr int64_t second_level_bytes = 512 << 10;

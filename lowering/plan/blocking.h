@@ -6,6 +6,9 @@
 
 namespace tirc::lowering {
 
+inline constexpr int64_t float_bytes = sizeof(float);
+inline constexpr int64_t line_floats = 16;  // In a cache line.
+
 // The block of the result that stays in registers.
 struct RegisterTile {
   int rows = 1;

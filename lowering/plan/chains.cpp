@@ -5,7 +5,7 @@
 
 #include "ir/ops/movement.h"
 #include "ir/ops/product.h"
-#include "lowering/plan/draft.h"
+#include "lowering/plan/product.h"
 
 namespace tirc::lowering {
 namespace {
@@ -59,7 +59,7 @@ class Finder {
       for (size_t first = end - 1; first-- > 0;) {
         const Value root = chain[first].root;
         cached += weight_bytes(root) +
-                  row_bytes(root) * rows_spanned(*groups_.anchor(chain[first + 1].root));
+                  row_bytes(root) * window_of(*groups_.anchor(chain[first + 1].root)).span(0);
         if (cached > cache_budget) break;
         if (stored[first] < stored[start[end]]) start[end] = first;
       }
@@ -96,11 +96,6 @@ class Finder {
 };
 
 }  // namespace
-
-int64_t rows_spanned(const Node& convolution) {
-  return (convolution.operands[1].dim(2).value() - 1) * convolution.op.as<Conv2d>()->dilations[0] +
-         1;
-}
 
 std::vector<Chain> find_chains(const Block& block, const Groups& groups, const Estimator& estimate,
                                const std::function<bool(const Node&)>& runs_by_rows) {

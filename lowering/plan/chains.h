@@ -18,7 +18,4 @@ using Chain = std::vector<Link>;
 std::vector<Chain> find_chains(const Block& block, const Groups& groups, const Estimator& estimate,
                                const std::function<bool(const Node&)>& runs_by_rows);
 
-// The rows of its image that one row of a convolution's result spans.
-int64_t rows_spanned(const Node& convolution);
-
 }  // namespace tirc::lowering

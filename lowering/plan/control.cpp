@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "ir/walk.h"
@@ -23,6 +24,7 @@ Program Planner::run() {
     for (const Value& result : body.results)
       outputs.push_back(memory_.add(Buffer::output, result.type(), std::ssize(outputs)));
     plan_nodes(body, body.results, outputs);
+    samples_.gather_run(steps_, memory_.buffers(), estimate_);
   });
   return {std::move(memory_.buffers()), body.params, std::move(steps)};
 }
@@ -35,7 +37,9 @@ Steps Planner::plan_block(const std::function<void()>& plan_steps) {
   const auto first_buffer = static_cast<BufferId>(memory_.buffers().size());
   start_stage();
   plan_steps();
-  place_buffers(steps_, memory_.buffers(), first_buffer, estimate_);
+  std::vector<BufferId> own(memory_.buffers().size() - first_buffer);
+  std::iota(own.begin(), own.end(), first_buffer);
+  place_buffers(steps_, memory_.buffers(), own, estimate_);
   memory_.views() = outer_views;
   destinations_ = outer_destinations;
   stage_ = outer_stage;

@@ -40,7 +40,7 @@ class Convolution {
     kernel_.blocking = product_.blocking(
         kernel_.batch.end, kernel_.row.end, taps_ * ins_, outs_, true,
         most_tile_rows(image != nullptr && taps_ == 1 ? image->strides[2] : 1),
-        is_pointwise(product_.anchor) && image != nullptr && image->strides[3] != 1 ? 1 : ins_);
+        has_one_tap(product_.anchor) && image != nullptr && image->strides[3] != 1 ? 1 : ins_);
 
     if (must_go_by_rows) kernel_.blocking.split_panels = 0;
 
@@ -54,7 +54,7 @@ class Convolution {
       return pixel;
     };
     Dims position = pixel_of(kernel_.row.symbol);
-    if (is_pointwise(product_.anchor) && groups_ == 1) {
+    if (has_one_tap(product_.anchor) && groups_ == 1) {
       kernel_.depth = {draft_.new_loop(ins_)};
       product_.read_rows(kernel_, [&](Dim row) { return source_pixel(pixel_of(row)); });
     } else if (by_rows) {
@@ -77,7 +77,7 @@ class Convolution {
   bool prefers_rows(const Dims& pixels) const {
     const int64_t width = product_.estimate(pixels[2]);
     if (groups_ != 1) return false;
-    if (!is_pointwise(product_.anchor))
+    if (!has_one_tap(product_.anchor))
       return width >= (has_few_channels() ? wide_row_for_few_channels : wide_row);
     // In one list, an operand that is not dense would cost divisions for each pixel.
     const Dim number = Dim::index("$#pixel", product(pixels));
@@ -143,13 +143,13 @@ class Convolution {
     kernel_.depth = {draft_.new_loop(taps_ * ins_)};
     kernel_.left = {scratch_buffer,
                     (kernel_.row.symbol - kernel_.first_row) * stride + kernel_.depth[0].symbol};
-    draft_.need_scratch(kernel_.blocking.block_rows() * stride * size_bytes(DType::f32));
+    draft_.need_scratch(kernel_.staged_rows() * stride * float_bytes);
   }
 
   // Copies the padded band of the image that a block of one row's pixels reads.
   void read_band(Dim image, Dim result_row, bool planar) {
     const auto span_of = [&](Dim pixels) {
-      return (pixels - 1) * window_.strides[1] + (window_.size[1] - 1) * window_.dilations[1] + 1;
+      return (pixels - 1) * window_.strides[1] + window_.span(1);
     };
     const Dim pitch = span_of(kernel_.blocking.block_rows());
     const Dim pixel_floats = planar ? 1 : spread_floats(ins_);

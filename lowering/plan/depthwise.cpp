@@ -25,7 +25,7 @@ std::vector<int> tile_widths(const Target& target, const Window& window) {
 
 }  // namespace
 
-DepthwiseKernel plan_depthwise(ProductDraft& product) {
+DepthwiseKernel plan_depthwise(ProductDraft& product, bool by_rows) {
   Planner& planner = product.planner;
   Draft& draft = product.draft;
   const View* image = planner.memory().find(product.left);
@@ -46,7 +46,7 @@ DepthwiseKernel plan_depthwise(ProductDraft& product) {
   product.name = fmt::format("depthwise_{}x{}_{}", size[0], size[1], channels);
   // Long rows would push each other out of the cache before the next window reads them again.
   const int64_t pixel_bytes = channels * size_bytes(DType::f32);
-  if (pixel_bytes >= least_strip_pixel_bytes) kernel.strip_rows = strip_rows;
+  if (!by_rows && pixel_bytes >= least_strip_pixel_bytes) kernel.strip_rows = strip_rows;
   kernel.looks_ahead = product.estimate(size_bytes(product.left.type())) >= least_distant_bytes;
   return kernel;
 }

@@ -8,7 +8,7 @@ namespace tirc::lowering {
 // for every size.
 class Estimator {
  public:
-  explicit Estimator(const Values& inputs);
+  explicit Estimator(const Function& function);
   int64_t operator()(Dim dim) const;  // At least 1.
 
  private:

@@ -55,7 +55,7 @@ bool reads_each_element_once(const Node& node, size_t operand) {
     return pool->window[0] <= pool->strides[0] && pool->window[1] <= pool->strides[1];
   if (op.as<Conv2d>() != nullptr || op.as<Matmul>() != nullptr) {
     return product_method(node) == ProductMethod::matrix &&
-           (op.as<Matmul>() != nullptr || is_pointwise(node));
+           (op.as<Matmul>() != nullptr || has_one_tap(node));
   }
   if (op.as<TakeAlongAxis>() != nullptr) return operand == 1;
   if (op.as<Pad>() != nullptr) return operand == 0;
@@ -79,7 +79,7 @@ ProductMethod product_method(const Node& node) {
   return depthwise ? ProductMethod::depthwise : ProductMethod::matrix;
 }
 
-bool is_pointwise(const Node& convolution) {
+bool has_one_tap(const Node& convolution) {
   const Conv2d& op = *convolution.op.as<Conv2d>();
   const Value filter = convolution.operands[1];
   return filter.dim(2) == 1 && filter.dim(3) == 1 && op.before == Dims{0, 0} &&

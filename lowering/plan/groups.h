@@ -13,7 +13,7 @@ namespace tirc::lowering {
 // How a convolution or a matmul is computed.
 enum class ProductMethod { matrix, depthwise, loops };
 ProductMethod product_method(const Node& node);
-bool is_pointwise(const Node& convolution);
+bool has_one_tap(const Node& convolution);  // And no padding; it may have strides.
 
 bool only_moves(const Node& node);
 

@@ -1,6 +1,7 @@
 // Kernels as the planner describes them: all that the emitters need, and nothing of the graph.
 #pragma once
 
+#include <array>
 #include <variant>
 
 #include "lowering/plan/blocking.h"
@@ -62,6 +63,8 @@ struct ProductKernel {
   Place right;  // The batch's first panel.
   Blocking blocking;
   Store store;
+
+  Dim staged_rows() const { return min(row.end, blocking.block_rows()); }  // At most.
 };
 
 // A convolution's geometry, with pairs as (height, width).
@@ -73,6 +76,8 @@ struct Window {
   Dims after;
   Dims image_shape;
   Dims result_shape;
+
+  int64_t span(int axis) const { return (size[axis] - 1) * dilations[axis] + 1; }
 };
 
 // One filter for each channel. A unit of work is a row of the result.
@@ -88,25 +93,42 @@ struct DepthwiseKernel {
   Store store;
 };
 
-// A 3x3 convolution as F(m x m, 3 x 3): each patch of (m + 2)^2 pixels is transformed, takes one
-// product for each of those points, and is transformed back into m x m results.
+// Winograd's F(results, taps) along one axis of a window. With one of each it changes nothing.
+struct WinogradAxis {
+  int64_t results = 1;
+  int64_t taps = 1;
+  int64_t pieces = 1;  // Of a longer window, which add up as more channels would.
+  int64_t dilation = 1;
+
+  int64_t side() const { return results + taps - 1; }
+  // The interpolation points are 0, infinity, and each of these with both signs.
+  std::vector<double> roots() const;
+  // A dilated window's patches interleave.
+  Dim patch_count(Dim size) const { return ceil_div(size, results * dilation) * dilation; }
+  Dim first_result(Dim patch) const {
+    return floor_div(patch, dilation) * (results * dilation) + floor_mod(patch, dilation);
+  }
+};
+
+// A convolution of stride 1: each patch of pixels is transformed, takes one product for each of its
+// points, and is transformed back into a smaller patch of results.
 struct WinogradKernel {
   Window window;
-  int64_t m = 4;
+  std::array<WinogradAxis, 2> axes;
   int64_t ins = 0;            // Channels, of all groups.
   int64_t groups = 1;         // No panel straddles two.
   std::optional<View> image;  // To read a patch in place, when it lies within the image.
   Dims corner;                // Symbols for the patch's image, top row and left column.
   Nests staging;              // Copies that patch, padded, to the start of the scratch.
-  Place filter;               // [panel][point][in][columns].
+  Place filter;               // [panel][point][piece][in][columns].
   Blocking blocking;
   Dims position;  // The symbols that `store` uses.
   Store store;
 
-  int64_t points() const { return (m + 2) * (m + 2); }
-  int64_t depth() const { return ins / groups; }
-  // The interpolation points are 0, infinity, and each of these with both signs.
-  std::vector<double> roots() const;
+  int64_t points() const { return axes[0].side() * axes[1].side(); }
+  int64_t pieces() const { return axes[0].pieces * axes[1].pieces; }
+  int64_t row_floats() const { return pieces() * ins; }  // Of one patch, at one point.
+  int64_t depth() const { return row_floats() / groups; }
   Dims patch_counts() const;  // Images, rows and columns.
   // The scratch holds a patch, then a plane of inputs for each point, then one of products.
   int64_t patch_floats() const;

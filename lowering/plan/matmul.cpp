@@ -18,7 +18,7 @@ View pack_at_run_time(Planner& planner, Value matrix, const Panels& panels) {
   const Dims batches = leading(matrix.shape(), 2);
   const Dim width = panels.tile.columns();
   const TensorType type{DType::f32, joined(batches, {panels.count(), matrix.dim(-2), width})};
-  const View view = planner.memory().add(Buffer::arena, type);
+  const View view = planner.new_temporary(type);
   Draft draft = planner.new_draft();
   const auto copy_panels = [&](Dim first, Dim count, Dim columns) {
     return make_nest(draft, joined(batches, {count, matrix.dim(-2), columns}), [&](Dims index) {

@@ -60,7 +60,8 @@ Planner::Planner(const Function& function, const Target& target, WeightPool& wei
     : function_(function),
       target_(target),
       groups_(function),
-      estimate_(function.body.params),
+      estimate_(function),
+      samples_(function, target),
       memory_(weights) {}
 
 Program plan(const Function& function, const Target& target, WeightPool& weights) {
@@ -78,7 +79,7 @@ void Planner::plan_node(const Node& node) {
   if (node.op.info().fusion == Fusion::external && !pieces) return call_extern(node);
 
   const Value value = node.result();
-  if (std::optional<View> view = derived_view(node)) return memory_.set(value, *view);
+  if (std::optional<View> view = derived_view(node)) return settle(value, *view);
   if (!groups_.is_stored(value)) return;
   const View view = destination(value);
   if (pieces) {
@@ -86,7 +87,20 @@ void Planner::plan_node(const Node& node) {
   } else {
     compute(value, view);
   }
+  settle(value, view);
+}
+
+void Planner::settle(Value value, const View& view) {
   memory_.set(value, view);
+  if (!samples_.is_separate(value) || view.buffer == scratch_buffer) return;
+  Buffer& buffer = memory_.buffers()[view.buffer];
+  buffer.scatters_samples = buffer.scatters_samples || !samples_.has_slices(view, buffer);
+}
+
+bool Planner::separates_samples(const Label& label, const View& written) {
+  const auto is_separate = [&](const Node* node) { return samples_.is_separate(node->result()); };
+  return !label.nodes.empty() && std::all_of(label.nodes.begin(), label.nodes.end(), is_separate) &&
+         samples_.has_slices(written, memory_.buffers()[written.buffer]);
 }
 
 // A value that is its operand's memory, seen otherwise.
@@ -122,6 +136,10 @@ std::optional<View> Planner::derived_view(const Node& node) {
   return view;
 }
 
+View Planner::new_temporary(const TensorType& type) {
+  return memory_.add(target_.apart ? Buffer::single : Buffer::arena, type);
+}
+
 // Where a value is to be written: inside its host's result if that can be, or in a new buffer.
 View Planner::destination(Value value) {
   if (const auto found = destinations_.find(value); found != destinations_.end())
@@ -142,7 +160,7 @@ View Planner::destination(Value value) {
       view = outer.reshaped(host->result().shape(), value.shape());
     }
   }
-  return destinations_[value] = view ? *view : memory_.add(Buffer::arena, padded_type(value));
+  return destinations_[value] = view ? *view : new_temporary(padded_type(value));
 }
 
 // A product reads any pitch, and walks down many rows at once.
@@ -158,9 +176,9 @@ TensorType Planner::padded_type(Value value) const {
 View Planner::dense(Value value) {
   const View* known = memory_.find(value);
   if (known != nullptr && known->is_dense(value.shape())) return *known;
-  View view = memory_.add(Buffer::arena, value.type());
+  View view = new_temporary(value.type());
   compute(value, view);
-  memory_.set(value, view);
+  settle(value, view);
   return view;
 }
 
@@ -211,6 +229,7 @@ void Planner::launch(Draft& draft, Kernel kernel, std::string name, const View& 
   label.name = std::move(name);
   label.bytes = label.bytes + size_bytes(type);
   label.writes = {view.buffer};
+  label.separates_samples = separates_samples(label, view);
   append(Launch{std::move(label), std::move(kernel)});
 }
 
@@ -262,9 +281,10 @@ void Planner::call_extern(const Node& node, const std::vector<bool>& in_place) {
   }
   for (const Value& result : node.results) {
     View view = destination(result);
-    if (!view.is_dense(result.shape())) view = memory_.add(Buffer::arena, result.type());
+    if (!view.is_dense(result.shape())) view = new_temporary(result.type());
     call.results.push_back(argument(result, view, call.label.writes));
-    memory_.set(result, view);
+    call.label.separates_samples = separates_samples(call.label, view);
+    settle(result, view);
   }
   append(std::move(call));
 }

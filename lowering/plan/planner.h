@@ -4,6 +4,7 @@
 #include "lowering/plan/draft.h"
 #include "lowering/plan/estimate.h"
 #include "lowering/plan/inlining.h"
+#include "lowering/plan/samples.h"
 #include "lowering/target.h"
 
 namespace tirc::lowering {
@@ -23,6 +24,7 @@ class Planner {
   Memory& memory() { return memory_; }
   Draft new_draft() { return {memory_, groups_}; }
 
+  View new_temporary(const TensorType& type);
   View dense(Value value);  // Copies it if need be.
   // Appends a kernel that fills a tensor of `type` at `view`.
   void launch(Draft& draft, Kernel kernel, std::string name, const View& view,
@@ -32,6 +34,9 @@ class Planner {
   // planner.cpp: values.
   void plan_node(const Node& node);
   std::optional<View> derived_view(const Node& node);
+  void settle(Value value, const View& view);
+  bool separates_samples(const Label& label, const View& written);
+
   View destination(Value value);
   TensorType padded_type(Value value) const;
   void compute(Value value, const View& view);
@@ -62,6 +67,7 @@ class Planner {
   Target target_;
   Groups groups_;
   Estimator estimate_;
+  Samples samples_;
   Memory memory_;
   std::unordered_map<Value, View> destinations_;
   std::unordered_map<Value, Chain> chains_;  // By their last root.

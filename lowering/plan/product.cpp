@@ -28,7 +28,7 @@ Kernel with_work(ProductKernel body) {
 Kernel plan_kernel(ProductDraft& product) {
   if (product.anchor.op.as<Matmul>() != nullptr) return with_work(plan_matmul(product));
   if (product_method(product.anchor) == ProductMethod::depthwise)
-    return {plan_depthwise(product), {product.shape[0] * product.shape[1]}};
+    return {plan_depthwise(product, false), {product.shape[0] * product.shape[1]}};
   const std::optional<WinogradKernel> sizes = choose_winograd(product.planner, product.anchor);
   if (!sizes) return with_work(plan_convolution(product, false));
   const Dim units = sizes->blocking.units(1, tirc::product(sizes->patch_counts()));
@@ -38,9 +38,7 @@ Kernel plan_kernel(ProductDraft& product) {
 ChainKernel::Link plan_link(ProductDraft& product) {
   const Window window = window_of(product.anchor);
   if (product_method(product.anchor) == ProductMethod::depthwise) {
-    DepthwiseKernel body = plan_depthwise(product);
-    body.strip_rows = 1;
-    return {std::move(body), window, 1};
+    return {plan_depthwise(product, true), window, 1};
   }
   ProductKernel body = plan_convolution(product, true);
   const Dim tiles = body.blocking.units(1, body.row.end);
@@ -66,8 +64,9 @@ void plan_chain(Planner& planner, const Chain& chain, const View& view) {
   for (size_t i = 0; i < chain.size(); ++i) {
     const auto& [root, read] = chain[i];
     const bool last = i + 1 == chain.size();
-    const int64_t rows = last ? 0 : rows_spanned(*planner.groups().anchor(chain[i + 1].root));
-    const Dim pitch = ceil_div(root.dim(2) * root.dim(3), 16) * 16 + ring_gap_floats;
+    const int64_t rows = last ? 0 : window_of(*planner.groups().anchor(chain[i + 1].root)).span(0);
+    const Dim pitch =
+        ceil_div(root.dim(2) * root.dim(3), line_floats) * line_floats + ring_gap_floats;
     const auto ring = [&](Value image) {
       return View{scratch_buffer, kernel.rings + ring_floats, {0, pitch, image.dim(3), 1}, rows};
     };
@@ -78,8 +77,8 @@ void plan_chain(Planner& planner, const Chain& chain, const View& view) {
     if (!last) planner.memory().set(read, ring(read));
     ring_floats = ring_floats + rows * pitch;
   }
-  const int64_t float_bytes = size_bytes(DType::f32);
-  kernel.rings_offset = ceil_div(draft.scratch_bytes(), 16 * float_bytes) * 16;
+
+  kernel.rings_offset = ceil_div(draft.scratch_bytes(), line_floats * float_bytes) * line_floats;
   const Value result = chain.back().root;
   const Work work{result.dim(0) * result.dim(1), (kernel.rings_offset + ring_floats) * float_bytes,
                   1};
@@ -162,7 +161,7 @@ void ProductDraft::read_rows(ProductKernel& kernel, const std::function<Dims(Dim
                  draft.element(left, index_of(row, k))};
   });
   kernel.left = {scratch_buffer, (kernel.row.symbol - kernel.first_row) * stride + depth.symbol};
-  draft.need_scratch(kernel.blocking.block_rows() * stride * size_bytes(DType::f32));
+  draft.need_scratch(kernel.staged_rows() * stride * float_bytes);
 }
 
 void ProductDraft::look_ahead(ProductKernel& kernel, Dims index, size_t axis, Dim floats) const {

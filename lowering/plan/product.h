@@ -56,7 +56,7 @@ Window window_of(const Node& convolution);
 ProductKernel plan_matmul(ProductDraft& product);
 // With `by_rows`, each row of the result is a batch, and the units of work are row tiles.
 ProductKernel plan_convolution(ProductDraft& product, bool by_rows);
-DepthwiseKernel plan_depthwise(ProductDraft& product);
+DepthwiseKernel plan_depthwise(ProductDraft& product, bool by_rows);
 // The kernel's sizes, where it beats the direct way.
 std::optional<WinogradKernel> choose_winograd(const Planner& planner, const Node& convolution);
 WinogradKernel plan_winograd(ProductDraft& product, WinogradKernel kernel);

@@ -12,6 +12,8 @@ void for_each_step(const Steps& steps, const std::function<void(const Step&)>& v
       for_each_step(branch->otherwise, visit);
     } else if (const auto* repeat = std::get_if<Repeat>(&step.action)) {
       for_each_step(repeat->body, visit);
+    } else if (const auto* run = std::get_if<ForSamples>(&step.action)) {
+      for_each_step(run->body, visit);
     }
   }
 }

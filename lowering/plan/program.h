@@ -12,6 +12,7 @@ struct Buffer {
     weight,
     output,
     arena,     // A part of its stage's block.
+    single,    // A block of its own, while it lives.
     heap,      // A block of its own, until it is handed to a variable.
     variable,  // Owns the block last handed to it: a result of `if`, or a carried value.
     block,     // A stage's.
@@ -20,7 +21,8 @@ struct Buffer {
   TensorType type;
   int64_t position = 0;  // An input's or output's index, or a weight's offset in bytes.
   bool concatenated = false;
-  bool managed = false;  // Some block's steps acquire and release it.
+  bool scatters_samples = false;  // It holds a separate value, but not slice by slice.
+  bool managed = false;           // Some block's steps acquire and release it.
 };
 
 // How a launch appears in profiles and errors, and what it touches.
@@ -31,6 +33,7 @@ struct Label {
   Dim bytes;
   std::vector<BufferId> reads;
   std::vector<BufferId> writes;
+  bool separates_samples = false;  // It writes a separate value, slice by slice.
 };
 
 struct Step;
@@ -75,7 +78,7 @@ struct ReadSymbol {
 };
 
 struct Acquire {
-  BufferId buffer;  // An output or a heap buffer.
+  BufferId buffer;  // An output, or a buffer with a block of its own.
 };
 
 struct Release {
@@ -100,8 +103,19 @@ struct Repeat {
   Steps body;
 };
 
+// Runs the body on a few samples at a time. In it, `batch` is their number.
+struct ForSamples {
+  Dim batch;
+  int64_t cache_bytes;  // What a turn may touch in one kernel, for each thread.
+  Dim peak_bytes;       // The most that a kernel touches for one sample.
+  // The buffers that hold the whole batch, each with the bytes of a sample.
+  std::vector<std::pair<BufferId, Dim>> sliced;
+  Steps body;
+};
+
 struct Step {
-  std::variant<Stage, Launch, ExternCall, ReadSymbol, Acquire, Release, Assign, Branch, Repeat>
+  std::variant<Stage, Launch, ExternCall, ReadSymbol, Acquire, Release, Assign, Branch, Repeat,
+               ForSamples>
       action;
 };
 

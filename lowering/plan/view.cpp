@@ -1,5 +1,7 @@
 #include "lowering/plan/view.h"
 
+#include "lowering/plan/blocking.h"
+
 namespace tirc::lowering {
 namespace {
 
@@ -90,7 +92,6 @@ std::vector<AxisGroup> reshape_groups(const Dims& from, const Dims& to) {
 }
 
 Dim spread_floats(Dim floats) {
-  constexpr int64_t line_floats = 16;
   return floats.is_constant() && floats.value() % (16 * line_floats) == 0 ? floats + line_floats
                                                                           : floats;
 }

@@ -9,6 +9,7 @@ test(
     'compiled_test',
     'elementwise_test.cpp',
     'loops_test.cpp',
+    'plan_test.cpp',
     'products_test.cpp',
     dependencies: [test_main_dep, compiled_support_dep],
     override_options: test_options,

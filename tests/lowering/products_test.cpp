@@ -115,22 +115,37 @@ TEST_CASE("depthwise convolutions agree") {
 }
 
 TEST_CASE("Winograd's convolutions agree") {
-  test::check(GENERATE(values<Case>({
-                  {"%x: f32[n,h,w,32]",
-                   "add(conv2d(%x, f32[32,32,3,3]{?}, before=[1,1], after=[1,1]), %x)", "winograd"},
-                  {"%x: f32[n,h,w,35]", "conv2d(%x, f32[51,35,3,3]{?})", "winograd"},
-                  {"%x: f32[n,h,w,13], %y: f32[n,h,w,20]",
-                   "conv2d(concatenate(%x, tanh(%y), axis=3), f32[33,33,3,3]{?}, "
-                   "before=[3,w-2*(w//2)], after=[0,2])",
-                   "winograd"},
-                  {"%x: f32[n,32,h,w]",
-                   "transpose(conv2d(transpose(%x, axes=[0,2,3,1]), f32[40,32,3,3]{?}, "
-                   "before=[1,1], after=[1,1]), axes=[0,3,1,2])",
-                   "winograd"},
-                  {"%x: f32[n,6,6,96]", "conv2d(%x, f32[100,96,3,3]{?}, before=[1,1], after=[1,1])",
-                   "winograd"},
-              })),
-              test::image_sizes);
+  test::check(
+      GENERATE(values<Case>({
+          {"%x: f32[n,h,w,32]", "add(conv2d(%x, f32[32,32,3,3]{?}, before=[1,1], after=[1,1]), %x)",
+           "winograd"},
+          {"%x: f32[n,h,w,35]", "conv2d(%x, f32[51,35,3,3]{?})", "winograd"},
+          {"%x: f32[n,h,w,13], %y: f32[n,h,w,20]",
+           "conv2d(concatenate(%x, tanh(%y), axis=3), f32[33,33,3,3]{?}, "
+           "before=[3,w-2*(w//2)], after=[0,2])",
+           "winograd"},
+          {"%x: f32[n,32,h,w]",
+           "transpose(conv2d(transpose(%x, axes=[0,2,3,1]), f32[40,32,3,3]{?}, "
+           "before=[1,1], after=[1,1]), axes=[0,3,1,2])",
+           "winograd"},
+          {"%x: f32[n,h,w,48]",
+           "conv2d(%x, f32[40,48,3,3]{?}, dilations=[2,3], before=[2,3], after=[2,3])", "winograd"},
+          {"%x: f32[n,h,w,24]", "conv2d(%x, f32[32,24,5,5]{?}, before=[2,2], after=[2,2])",
+           "winograd2x2"},
+          {"%x: f32[n,h,w,32]",
+           "conv2d(tanh(%x), f32[32,32,1,11]{?}, dilations=[1,3], before=[0,15], after=[0,15])",
+           "winograd1x3"},
+          {"%x: f32[n,h,w,35]", "conv2d(%x, f32[48,35,7,1]{?}, before=[3,0], after=[3,0])",
+           "winograd3x1"},
+          {"%x: f32[n,h,w,32]", "conv2d(%x, f32[40,32,2,7]{?}, before=[1,3], after=[0,3])",
+           "winograd5x3"},
+          {"%x: f32[n,h,w,64]",
+           "conv2d(%x, f32[64,32,3,3]{?}, dilations=[2,2], before=[2,2], after=[2,2], groups=2)",
+           "winograd"},
+          {"%x: f32[n,6,6,96]", "conv2d(%x, f32[100,96,3,3]{?}, before=[1,1], after=[1,1])",
+           "winograd"},
+      })),
+      test::image_sizes);
 }
 
 // Half of these sums are ties, which any error in the last bit would round the other way.

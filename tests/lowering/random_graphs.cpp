@@ -5,8 +5,11 @@
 // Writes a failure to random-graph-SEED.tir in the current folder.
 #include <fmt/core.h>
 
+#include <cmath>
 #include <fstream>
 
+#include "ir/error.h"
+#include "ir/interpreter.h"
 #include "ir/text.h"
 #include "tests/support/compiled.h"
 #include "tests/support/programs.h"
@@ -21,12 +24,32 @@ namespace {
 constexpr double tolerance = 1e-3;
 constexpr int trial_count = 8;
 
+// A maximum of nothing but NaN is the lowest float. Sums of such overflow, but for the
+// interpreter's, which are doubles.
+bool nears_overflow(const Function& function, const Tensors& inputs) {
+  bool found = false;
+  const auto look = [&](const Node&, const Tensors& results) {
+    for (const Tensor& x : results) {
+      if (x.dtype() != DType::f32) continue;
+      for (const float value : std::span(x.data<float>(), x.element_count()))
+        found = found || (std::isfinite(value) && std::abs(value) > 1e18F);
+    }
+  };
+  try {
+    interpret(function, inputs, look);
+  } catch (const Error&) {
+    return false;
+  }
+  return found;
+}
+
 std::string difference(const Function& function, int seed,
                        const std::vector<std::string>& targets) {
   const Ints sizes{1, 2, 3, 4, 5, 0, 7, 8, 9, 13, 17};
   test::Trials trials = test::seeded_trials(function, sizes, trial_count, seed);
-  std::erase_if(trials,
-                [&](const Tensors& inputs) { return test::passes_may_differ(function, inputs); });
+  std::erase_if(trials, [&](const Tensors& inputs) {
+    return test::passes_may_differ(function, inputs) || nears_overflow(function, inputs);
+  });
   if (trials.empty()) return std::string(test::nothing_accepted);
   return test::compiled_difference(function, trials, tolerance, targets);
 }

@@ -164,7 +164,10 @@ std::string compiled_difference(const Function& function, const Trials& trials, 
       }
     }
     if (!accepted) return shared_note();
-    for (const std::string& target : targets) {
+    for (std::string target : targets) {
+      // A target gets the packed plan of half the functions, and a guard page for each buffer of
+      // the rest.
+      if ((function.value_count + std::ssize(target)) % 2 == 0) target += "+apart";
       std::string found = difference_on(target, function, trials, answers, tolerance);
       if (!found.empty()) return found;
     }

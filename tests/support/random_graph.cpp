@@ -185,8 +185,9 @@ class RandomGraph {
     Dims after = before;
     if (below(4) == 0) {
       const int64_t axis = below(2);
-      window[axis] = 1 + below(4);
-      strides[axis] = 1 + below(3);
+      window[axis] = one_of({1, 1, 2, 3, 4, 7});
+      dilations[axis] = one_of({1, 1, 3});
+      strides[axis] = one_of({1, 1, 2, 3});
       before[axis] = below(window[axis] + 1);
       after[axis] = one_of<Dim>({0, 1, floor_mod(x.dim(axis + 1), 2)});
     }

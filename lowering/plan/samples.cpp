@@ -1,0 +1,155 @@
+#include "lowering/plan/samples.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ir/ops/movement.h"
+#include "ir/ops/pool.h"
+#include "ir/ops/product.h"
+#include "ir/ops/reduction.h"
+#include "ir/ops/resize.h"
+#include "ir/walk.h"
+#include "lowering/plan/arena.h"
+#include "lowering/plan/draft.h"
+
+namespace tirc::lowering {
+namespace {
+
+// With less traffic to save, a batch stays in the cache as it is.
+constexpr int64_t least_gain_bytes = 2 << 20;
+constexpr int64_t cache_bytes = 1 << 20;
+
+bool spares_first_axis(const Node& node) {
+  const auto spared = [](const Ints& axes) { return std::ranges::count(axes, 0) == 0; };
+  if (const auto* op = node.as<Transpose>()) return op->axes[0] == 0;
+  if (const auto* op = node.as<Slice>()) return spared(op->axes);
+  if (const auto* op = node.as<Reduce>()) return spared(op->axes);
+  if (const auto* op = node.as<Resize>()) return spared(op->axes);
+  if (const auto* op = node.as<Softmax>()) return op->axis != 0;
+  if (const auto* op = node.as<Pad>()) return op->before[0] == 0;
+  if (const auto* op = node.as<Concatenate>()) return op->known_axis(node.result().rank()) > 0;
+  if (node.as<LayerNorm>() != nullptr) return node.result().rank() > 1;
+  if (node.as<Matmul>() != nullptr || node.as<Conv2d>() != nullptr ||
+      node.as<Conv2dTranspose>() != nullptr)
+    return node.operands[1].constant() != nullptr;
+  return node.op.info().fusion == Fusion::elementwise || node.as<Reshape>() != nullptr ||
+         node.as<Pool2d>() != nullptr || node.as<AdaptivePool2d>() != nullptr ||
+         node.as<DepthToSpace>() != nullptr || node.as<BroadcastTo>() != nullptr;
+}
+
+// Whether every sample meets the whole of this constant.
+bool is_shared(const Node& node, Value constant) {
+  if (node.as<Concatenate>() != nullptr) return false;
+  const bool broadcasts =
+      node.op.info().fusion == Fusion::elementwise || node.as<Matmul>() != nullptr;
+  const bool is_matrix = node.as<Matmul>() != nullptr && constant.rank() == 2;
+  return !broadcasts || is_matrix || constant.rank() < node.result().rank() || constant.dim(0) == 1;
+}
+
+std::set<BufferId> buffers_of(std::span<const Step> steps) {
+  std::set<BufferId> ids;
+  for (const Step& step : steps) note_buffers(step, [&](BufferId id) { ids.insert(id); });
+  return ids;
+}
+
+}  // namespace
+
+Samples::Samples(const Function& function, const Target& target) : always_(target.apart) {
+  const Values& params = function.body.params;
+  const auto largest = std::ranges::max_element(params, {}, &Value::rank);
+  if (largest == params.end() || largest->rank() == 0 || largest->dim(0).is_constant()) return;
+  batch_ = largest->dim(0);
+  for (const Value param : params) {
+    if (is_batch(param)) separate_.insert(param);
+  }
+  for (const Node* node : function.body.nodes) {
+    if (keeps_apart(*node)) separate_.insert(node->result());
+  }
+}
+
+bool Samples::is_batch(Value value) const {
+  const Dims& shape = value.shape();
+  return !shape.empty() && shape[0] == batch_ &&
+         std::none_of(shape.begin() + 1, shape.end(),
+                      [&](Dim size) { return depends_on(size, batch_); });
+}
+
+bool Samples::keeps_apart(const Node& node) const {
+  if (node.results.size() != 1 || !is_batch(node.result()) || !spares_first_axis(node))
+    return false;
+  const bool reshapes = node.as<Reshape>() != nullptr;
+  bool reads_batch_size = false;
+  if (!reshapes && node.as<BroadcastTo>() == nullptr)
+    for_each_dim(node.op, [&](Dim dim) { reads_batch_size |= depends_on(dim, batch_); });
+  const auto fits = [&](Value operand) {
+    if (operand.constant() != nullptr) return is_shared(node, operand);
+    return is_separate(operand) && (reshapes || operand.rank() == node.result().rank());
+  };
+  return !reads_batch_size && std::ranges::all_of(node.operands, fits) &&
+         std::ranges::any_of(node.operands, [&](Value operand) { return is_separate(operand); });
+}
+
+bool Samples::has_slices(const View& view, const Buffer& buffer) const {
+  const Dims& shape = buffer.type.shape;
+  const auto varies = [&](Dim dim) { return depends_on(dim, batch_); };
+  return !shape.empty() && shape[0] == batch_ && !view.strides.empty() &&
+         view.strides[0] == product(std::span(shape).subspan(1)) && !varies(view.offset) &&
+         std::ranges::none_of(view.strides, varies);
+}
+
+Dim Samples::with_batch(Dim dim, int64_t samples) const {
+  DimMap known{{batch_, samples}};
+  return substitute(dim, known);
+}
+
+Dim Samples::sample_bytes(const Label& label) const {
+  return with_batch(label.bytes, 1) - with_batch(label.bytes, 0);
+}
+
+void Samples::gather_run(Steps& steps, std::vector<Buffer>& buffers,
+                         const Estimator& estimate) const {
+  const auto is_scattered = [&](BufferId id) {
+    return id != scratch_buffer && buffers[id].scatters_samples;
+  };
+  // A kernel in the run finds its tensors in the cache, but fetches its weights for each turn.
+  size_t first = 0, end = 0;
+  int64_t best = always_ ? 0 : least_gain_bytes, gain = 0;
+  for (size_t start = 0, i = 0; i < steps.size(); ++i) {
+    const Label* label = label_of(steps[i]);
+    const bool joins = label != nullptr && label->separates_samples &&
+                       std::ranges::none_of(label->reads, is_scattered);
+    if (joins)
+      gain += always_ ? 1 : estimate(sample_bytes(*label)) - estimate(with_batch(label->bytes, 0));
+    if (!joins || gain < 0) std::tie(start, gain) = std::pair{i + 1, 0};
+    if (gain > best && (always_ || i > start))
+      std::tie(best, first, end) = std::tuple{gain, start, i + 1};
+  }
+  if (first == end) return;
+
+  ForSamples run{.batch = batch_,
+                 .cache_bytes = always_ ? 0 : cache_bytes,
+                 .peak_bytes = 1,
+                 .body = {{Stage{}}}};
+  const auto position = steps.begin() + static_cast<int64_t>(first);
+  for (Step& step : std::span(position, end - first)) {
+    run.peak_bytes = max(run.peak_bytes, sample_bytes(*label_of(step)));
+    run.body.push_back(std::move(step));
+  }
+  const auto rest = steps.erase(position, position + static_cast<int64_t>(end - first));
+  const std::set<BufferId> used_outside = buffers_of(steps);
+  std::vector<BufferId> own;
+  for (const BufferId id : buffers_of(run.body)) {
+    if (id == scratch_buffer || buffers[id].kind == Buffer::weight) continue;
+    const bool is_temporary =
+        buffers[id].kind == Buffer::arena || buffers[id].kind == Buffer::single;
+    if (is_temporary && !used_outside.contains(id))
+      own.push_back(id);
+    else
+      run.sliced.emplace_back(id, with_batch(size_bytes(buffers[id].type), 1));
+  }
+  place_buffers(run.body, buffers, own, estimate);
+  // With stages of their own, the steps before and after reuse the run's memory.
+  steps.insert(rest, {{Stage{}}, {std::move(run)}, {Stage{}}});
+}
+
+}  // namespace tirc::lowering
