@@ -135,9 +135,18 @@ Value merge_narrow_groups(RuleEngine& engine, const Node& node) {
   return engine.emit(fewer, {node.operands[0], engine.constant(wide)});
 }
 
-constexpr RuleEngine::Rule rules[]{merge_narrow_groups, reduce_rows_first,
-                                   broadcast_before_pointwise_conv, transpose_before_enlarging,
-                                   enlarge_last_axis_first};
+// Only a matmul packs a right operand that the run computes, as SOLOv2's mask filters are.
+Value multiply_by_computed_filter(RuleEngine& engine, const Node& node) {
+  if (!is_pointwise_conv(node) || node.as<Conv2d>()->groups != 1 || node.operands[1].constant())
+    return {};
+  const Value image = node.operands[0], filter = node.operands[1];
+  const Value matrix = engine.emit(Reshape{{filter.dim(0), filter.dim(1)}}, {filter});
+  return engine.emit(Matmul{}, {image, engine.emit(Transpose{{1, 0}}, {matrix})});
+}
+
+constexpr RuleEngine::Rule rules[]{multiply_by_computed_filter, merge_narrow_groups,
+                                   reduce_rows_first,           broadcast_before_pointwise_conv,
+                                   transpose_before_enlarging,  enlarge_last_axis_first};
 
 }  // namespace
 

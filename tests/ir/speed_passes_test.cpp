@@ -194,6 +194,9 @@ TEST_CASE("shape-kernels gives lowering the forms that it runs fastest") {
       {"conv2d(%x, f32[2,2,1,1]{1,2,3,4}, groups=2)", "conv2d(%x, f32[2,4,1,1]{1,2,0,0,0,0,3,4})"},
       {"conv2d(%x, f32[4,1,1,1]{1,2,3,4}, groups=4)"},
       {"conv2d(%x, f32[32,2,1,1]{?}, groups=2)"},
+      {"%f = tile(reduce(%x, kind=max, axes=[0,1,2]), repeats=[3,1,1,1]) return conv2d(%x, transpose(%f, axes=[0,3,1,2]))",
+       "%f = tile(reduce(%x, kind=max, axes=[0,1,2]), repeats=[3,1,1,1])"
+       "return matmul(%x, transpose(reshape(transpose(%f, axes=[0,3,1,2]), shape=[3,4]), axes=[1,0]))"},
       // The height stays, but is resampled all the same because the width changes.
       {"transpose(resize(%x, f32[2]{1.1,2}, axes=[1,2], size=[h,2*w], method=linear), axes=[0,3,1,2])"},
       {"transpose(resize(%x, f32[2]{0,0}, axes=[1,2], size=[2,2], method=linear), axes=[0,3,1,2])"},
