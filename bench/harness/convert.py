@@ -31,8 +31,16 @@ def _combined_weights(case: Case) -> Path:
         return case.weights
     others = {case.program.name, "case.json"}
     files = [path for path in case.folder.iterdir() if path.name not in others and path.suffix != ".npz"]
-    tensors = sorted(path for path in files if not path.name.startswith("."))
+    tensors = sorted(path for path in files if path.is_file() and not path.name.startswith("."))
     return cached(case.cache / "weights", lambda out: out.write_bytes(b"".join(map(Path.read_bytes, tensors))))
+
+
+def to_pdmodel(case: Case) -> Path:
+    """A legacy model under the names that Paddle 2 gives it."""
+    if case.program.suffix == ".pdmodel":
+        return case.program
+    cached(case.cache / "model.pdiparams", lambda out: out.symlink_to(_combined_weights(case)))
+    return cached(case.cache / "model.pdmodel", lambda out: out.symlink_to(case.program))
 
 
 def _export_onnx(case: Case, out: Path, old_exporter: bool) -> None:

@@ -43,10 +43,11 @@ def _read_with_openvino(program: Path, stamp: Path) -> None:
 
 def openvino_file(case: Case, static: bool) -> Path:
     """OpenVINO reads most legacy programs itself, and runs some faster that way. The rest go through ONNX."""
-    if case.program.suffix == ".pdmodel":
+    if case.program.suffix != ".json":
         with suppress(EngineError):
-            convert.cached(case.cache / "openvino", lambda stamp: isolated(_read_with_openvino, case.program, stamp))
-            return case.program
+            program = convert.to_pdmodel(case)
+            convert.cached(case.cache / "openvino", lambda stamp: isolated(_read_with_openvino, program, stamp))
+            return program
     return convert.to_onnx(case, static)
 
 
@@ -89,14 +90,14 @@ def load_mnn(case: Case, file: Path, setting: Setting) -> Run:
     return run
 
 
-def load_paddle(case: Case, file: Path, setting: Setting, optimised: bool = True) -> Run:
+def _load_paddle(case: Case, file: Path, setting: Setting, passes: bool, onednn: bool) -> Run:
     from paddle import inference
 
-    combined = case.weights.exists()
+    combined = case.weights.exists() or file.suffix == ".json"
     config = inference.Config(str(file), str(case.weights)) if combined else inference.Config(str(file.parent))
     config.set_cpu_math_library_num_threads(setting.threads)
-    config.switch_ir_optim(optimised)
-    if optimised:
+    config.switch_ir_optim(passes)
+    if onednn:
         config.enable_mkldnn()
         config.set_mkldnn_cache_capacity(10)  # As PaddleOCR does; unbounded, it grows with each new size.
     else:
@@ -113,6 +114,14 @@ def load_paddle(case: Case, file: Path, setting: Setting, optimised: bool = True
         return [predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()]
 
     return run
+
+
+def load_paddle(case: Case, file: Path, setting: Setting) -> Run:
+    """With oneDNN, but for the models that its passes refuse."""
+    try:
+        return _load_paddle(case, file, setting, passes=True, onednn=True)
+    except (RuntimeError, ValueError):
+        return _load_paddle(case, file, setting, passes=True, onednn=False)
 
 
 @dataclass
@@ -132,7 +141,7 @@ PEERS = {
 
 def paddle_answer(case: Case, inputs: Inputs) -> Outputs:
     """The right answer: Paddle's plain kernels, with oneDNN and the graph passes off."""
-    return load_paddle(case, case.program, Setting(threads=1, static=False), optimised=False)(inputs)
+    return _load_paddle(case, case.program, Setting(threads=1, static=False), passes=False, onednn=False)(inputs)
 
 
 def cached_paddle_answer(case: Case) -> Outputs:
