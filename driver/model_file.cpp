@@ -29,7 +29,9 @@ Function read_text(const std::string& path) {
   if (const auto diagnosis = runtime::diagnose_download(file.bytes()); !diagnosis.empty())
     throw invalid("{}: {}", path, diagnosis);
   try {
-    return parse(file.bytes());
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+    return parse(file.bytes().substr(
+        file.bytes().starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
   } catch (const Error& error) {
     throw error.at(path);
   }
@@ -74,9 +76,9 @@ Function specialize(Function function, const DimMap& fixed) {
 }  // namespace
 
 ModelKind kind_of(const std::string& path) {
-  if (path.ends_with(".tir")) return ModelKind::text;
   std::string start(artifact_format::magic.size(), '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  if (path.ends_with(".tir") || start.starts_with("tir ")) return ModelKind::text;
   return path.ends_with(".tirc") || start == artifact_format::magic ? ModelKind::artifact
                                                                     : ModelKind::paddle;
 }

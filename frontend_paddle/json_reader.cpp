@@ -271,7 +271,9 @@ class Reader {
 Program read_json_program(std::string_view bytes) {
   simdjson::dom::parser parser;
   Json root;
-  if (const auto error = parser.parse(bytes.data(), bytes.size()).get(root))
+  const auto error = parser.parse(bytes.data(), bytes.size()).get(root);
+  if (error == simdjson::MEMALLOC) throw std::bad_alloc();
+  if (error != simdjson::SUCCESS)
     throw invalid("it is cut short or damaged JSON ({})", simdjson::error_message(error));
   if (!field(root, "program")) throw invalid("it is JSON, but no Paddle program");
   try {

@@ -11,6 +11,9 @@
 namespace tirc {
 namespace {
 
+constexpr size_t max_nodes = 2'000'000;
+constexpr int64_t max_rank = 32;
+
 void check_present(const Values& values) {
   if (std::find(values.begin(), values.end(), Value()) != values.end()) {
     throw std::logic_error("a null Value was given to the builder");
@@ -141,11 +144,15 @@ Function Assembler::finish(Values results, std::vector<Output> outputs) {
 }
 
 ValueData& Assembler::new_value(TensorType type, const Node* node) {
+  if (type.rank() > max_rank)
+    throw invalid("a rank of {} is above the limit of {}", type.rank(), max_rank);
   const int64_t id = std::ssize(storage_->values);
   return storage_->values.emplace_back(ValueData{.type = std::move(type), .node = node, .id = id});
 }
 
 Values Assembler::append(Node node, const Types& results) {
+  if (storage_->nodes.size() == max_nodes)
+    throw invalid("the model has over the limit of {} ops. Export it in parts", max_nodes);
   Node& stored = storage_->nodes.emplace_back(std::move(node));
   stored.origin = origin;
   std::vector<ValueData*> values;

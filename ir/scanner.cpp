@@ -11,7 +11,7 @@ namespace {
 
 constexpr int max_nesting = 100;
 constexpr int64_t max_dim_depth = 2000;
-constexpr int64_t max_rank = 32;
+
 constexpr std::string_view lowest_integer = "-9223372036854775808";  // It has no opposite.
 constexpr std::string_view blanks = " \t\r\n";
 
@@ -211,11 +211,7 @@ void Scanner::dim_definition() {
   if (!named_dims_.emplace(number, dim()).second) throw invalid("#{} is defined twice", number);
 }
 
-TensorType Scanner::type() {
-  TensorType type{dtype(), dims()};
-  if (type.rank() > max_rank) throw invalid("a rank of {} is above {}", type.rank(), max_rank);
-  return type;
-}
+TensorType Scanner::type() { return {dtype(), dims()}; }
 
 Tensor Scanner::tensor() {
   const TensorType declared = type();

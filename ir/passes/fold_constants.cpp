@@ -16,6 +16,8 @@ constexpr double max_repeated_elements = 1 << 14;
 constexpr double max_computed_elements = 1 << 22;
 constexpr double max_multiplications = 1 << 30;  // The interpreter takes seconds for these.
 
+constexpr int64_t max_total_growth_bytes = 1 << 29;  // Of all results over their operands.
+
 bool only_repeats(const Op& op) {
   return op.as<BroadcastTo>() || op.as<Tile>() || op.as<Pad>() || op.as<Full>() || op.as<Zeros>() ||
          op.as<Ones>() || op.as<Eye>();
@@ -55,8 +57,17 @@ class Folder {
       if (!tensor) return std::nullopt;
       operands.push_back(*tensor);
     }
+    int64_t growth = 0;
+    for (const Value result : old.results) {
+      const Dim count = result.type().element_count();
+      if (count.is_constant())
+        growth += std::min(count.value(), max_total_growth_bytes) * size_bytes(result.dtype());
+    }
+    for (const Tensor& operand : operands) growth -= operand.size_bytes();
+    if (growth > 0 && growth_ + growth > max_total_growth_bytes) return std::nullopt;
     const std::optional<Tensors> results = try_fold(rewriter.mapped(old.op), operands);
     if (!results) return std::nullopt;
+    growth_ += std::max<int64_t>(growth, 0);
     for (size_t i = 0; i < results->size(); ++i) tensors_[old.results[i].id()] = (*results)[i];
     for (Value operand : old.operands) {
       if (--unfolded_uses_[operand.id()] == 0) tensors_[operand.id()].reset();
@@ -73,6 +84,7 @@ class Folder {
   std::vector<int64_t> unfolded_uses_;
   std::vector<std::optional<Tensor>> tensors_;
   ScopedCache<Value> made_;
+  int64_t growth_ = 0;
 };
 
 }  // namespace

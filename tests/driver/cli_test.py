@@ -120,6 +120,11 @@ class Arrays(Cli):
             for flags in (["--input", "x=x.npy"], ["--inputs", "small.npz"]):
                 self.assert_same(self.outputs("double.tir", *flags, "--interpret", says=says)["y"], 2 * X)
 
+    def test_a_text_may_be_saved_as_on_windows(self):
+        for name, data in [("A.TIR", DOUBLE), ("marked.tir", "\ufeff" + DOUBLE.replace("{", "{\r\n") + "\r\n")]:
+            self.write(name, data)
+            self.assert_same(self.outputs(name, "--inputs", "in.npz", "--interpret")["y"], 2 * X)
+
     def test_integers_convert_only_if_they_fit(self):
         self.write("ints.tir", DOUBLE.replace("f32", "i32"))
         words = ("ints.tir", "--input", "x=x.npy", "--interpret")

@@ -7,14 +7,16 @@ driver_test = executable(
 )
 test('driver', driver_test, suite: 'driver')
 
-test(
-  'cli',
-  find_program('cli_test.py'),
-  env: {'TIRC': tirc_program.full_path()},
-  depends: tirc_program,
-  suite: 'driver',
-  timeout: 300,
-)
+foreach name : ['cli', 'limits']
+  test(
+    name,
+    find_program(name + '_test.py'),
+    env: {'TIRC': tirc_program.full_path()},
+    depends: tirc_program,
+    suite: 'driver',
+    timeout: 300,
+  )
+endforeach
 
 test(
   'embedding',
