@@ -114,6 +114,10 @@ Expr make_parameter(Builder& builder, const DeclaredTensor& input, UniqueNames& 
 }
 
 void bind_inputs(Conversion& conversion, const std::vector<DeclaredTensor>& inputs) {
+  std::set<std::string_view> names;
+  for (const DeclaredTensor& input : inputs)
+    if (!names.insert(input.name).second)
+      throw invalid("two inputs are named '{}'. Export the model with a name for each", input.name);
   UniqueNames symbols;
   auto next = inputs.begin();
   for (const Var var : conversion.program().inputs) {

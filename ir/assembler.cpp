@@ -12,7 +12,6 @@ namespace tirc {
 namespace {
 
 constexpr size_t max_nodes = 2'000'000;
-constexpr int64_t max_rank = 32;
 
 void check_present(const Values& values) {
   if (std::find(values.begin(), values.end(), Value()) != values.end()) {
@@ -146,6 +145,9 @@ Function Assembler::finish(Values results, std::vector<Output> outputs) {
 ValueData& Assembler::new_value(TensorType type, const Node* node) {
   if (type.rank() > max_rank)
     throw invalid("a rank of {} is above the limit of {}", type.rank(), max_rank);
+  if (std::ranges::any_of(type.shape,
+                          [](Dim size) { return size.is_constant() && size.value() < 0; }))
+    throw invalid("the type {} has a negative size", to_string(type));
   const int64_t id = std::ssize(storage_->values);
   return storage_->values.emplace_back(ValueData{.type = std::move(type), .node = node, .id = id});
 }

@@ -3,7 +3,9 @@
 #include "ir/assembler.h"
 #include "ir/error.h"
 #include "ir/ops/control.h"
+#include "ir/ops/creation.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/scatter.h"
 #include "ir/walk.h"
 
 namespace tirc {
@@ -40,7 +42,14 @@ struct Rewriter::State {
     const Types expected = expected_types(binds, declared, actual);
     for (size_t i = 0; i < expected.size(); ++i) {
       if (actual[i] == expected[i]) continue;
-      given[skipped + i] = builder.call(Reshape{expected[i].shape}, {given[skipped + i]});
+      Value& value = given[skipped + i];
+      const Value reshaped = builder.call(Reshape{expected[i].shape}, {value});
+      // A size that data decides could mean -1 to a reshape, and then only a copy states it.
+      const UpdateSlice fill{Dims(value.rank(), 0), Dims(value.rank(), 1)};
+      value =
+          reshaped.type() == expected[i]
+              ? reshaped
+              : builder.call(fill, {builder.call(Zeros{expected[i].shape, value.dtype()}), value});
     }
     return given;
   }

@@ -61,6 +61,9 @@ Dims verify_reads(const Node& node) {
   const Value* source = node.operands.data() + node.operands.size() - attrs.size();
   for (const Dims& attr : attrs) {
     const TensorType& type = source++->type();
+    // A twin's lists have an entry for each axis, and a longer one would only be refused slowly.
+    if (node.dynamic && std::ssize(attr) > max_rank)
+      throw invalid("a list for {} axes is above the limit of {}", attr.size(), max_rank);
     if (readable_count(type) != std::ssize(attr)) {
       throw invalid("cannot read {} from {}", to_string(attr), to_string(type));
     }
@@ -198,8 +201,10 @@ void verify_structure(const Node& node, const Types& results) {
   } else if (node.dynamic || node.as<ReadDims>()) {
     bindable = verify_reads(node);
   }
+  std::unordered_map<Dim, int64_t> counts;
+  for (Dim dim : bindable) ++counts[dim];
   for (Dim symbol : node.binds) {
-    const auto count = std::count(bindable.begin(), bindable.end(), symbol);
+    const int64_t count = counts[symbol];
     const bool fits = symbol.kind() == Dim::Kind::symbol && (is_control ? count > 0 : count == 1) &&
                       symbol.name().starts_with('$') != is_control;
     if (!fits) throw invalid("{} cannot bind '{}'", node.op.name(), to_string(symbol));

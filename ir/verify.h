@@ -5,6 +5,8 @@
 
 namespace tirc {
 
+inline constexpr int64_t max_rank = 32;
+
 // All of them: values and symbols are defined once and before their uses, and types are as
 // inferred.
 void verify(const Function& function);

@@ -95,7 +95,7 @@ void emit_from(Scope& scope, const Nest& nest, size_t depth) {
   scope.code().branch(begin < end, [&] {
     const Scope::Level level(scope);
     scope.hoist_quotients(nest.store);
-    scope.hoist(nest.store.value);
+    scope.hoist(nest.store.value, depth + 1 == nest.loops.size());
     if (depth + 1 == nest.loops.size())
       return emit_innermost(scope, nest, lane_counts(scope, nest));
     scope.code().loop(begin, end, 1, [&](Val i) {

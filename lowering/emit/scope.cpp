@@ -7,6 +7,14 @@
 namespace tirc::lowering {
 namespace {
 
+bool may_fault(const Expr& expr) {
+  return std::ranges::any_of(nodes_in(expr), [](const ExprNode* node) {
+    const bool divides = node->kind == ExprNode::binary && !is_float(node->dtype) &&
+                         node->operation >= Binary::divide && node->operation <= Binary::modulo;
+    return divides || node->kind == ExprNode::checked;
+  });
+}
+
 // Independent chains that hide the latency of an addition, or of a polynomial.
 constexpr int fold_registers = 4;
 
@@ -196,19 +204,21 @@ Val Scope::value(const Expr& expr) {
   return levels_.back().values[expr.get()] = result;
 }
 
-void Scope::hoist(const Expr& expr) {
-  std::vector<Expr> pending{expr};
+void Scope::hoist(const Expr& expr, bool is_used) {
+  std::vector<std::pair<Expr, bool>> pending{{expr, is_used}};
   std::vector<const ExprNode*> seen;
   while (!pending.empty()) {
-    const Expr next = std::move(pending.back());
+    const auto [next, used] = pending.back();
     pending.pop_back();
     if (std::find(seen.begin(), seen.end(), next.get()) != seen.end()) continue;
     seen.push_back(next.get());
     const auto is_bound = [&](Dim symbol) { return find(symbol) != nullptr; };
-    if (std::all_of(next->locals.begin(), next->locals.end(), is_bound)) {
+    if (std::all_of(next->locals.begin(), next->locals.end(), is_bound) &&
+        (used || !may_fault(next))) {
       value(next);
     } else if (next->kind != ExprNode::guarded) {
-      pending.insert(pending.end(), next->operands.rbegin(), next->operands.rend());
+      for (auto operand = next->operands.rbegin(); operand != next->operands.rend(); ++operand)
+        pending.emplace_back(*operand, used && next->kind != ExprNode::fold);
     }
   }
 }
@@ -297,7 +307,7 @@ Val Scope::fold(const ExprNode& node) {
   const Val identity = value(node.operands[0]);
   const Val end = dim(node.dims[1]);
   const Var position(code_, dim(node.dims[0]));
-  hoist(body);
+  hoist(body, false);
   const Var total(code_, identity.splat(in_lanes ? lane().count : 1));
   if (!in_lanes && !has_fold_over(body, node.symbol) && !diverges(body, node.symbol)) {
     const int lanes =

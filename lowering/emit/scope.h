@@ -46,8 +46,10 @@ class Scope {
   bool can_evaluate(const Dims& dims) const;
   Val none_negative(const Dims& dims);
   Ptr pointer(Place place, DType dtype = DType::f32);
-  Val value(const Expr& expr);   // A scalar when all lanes agree.
-  void hoist(const Expr& expr);  // Computes now whatever parts can be.
+  Val value(const Expr& expr);  // A scalar when all lanes agree.
+  // Computes now whatever parts can be. Those that may fault wait, unless `expr` is sure to be
+  // used.
+  void hoist(const Expr& expr, bool is_used);
   // The same for divisions in addresses, which LLVM does not move out of loops.
   void hoist_quotients(Dim dim);
   void hoist_quotients(const Store& store);

@@ -90,6 +90,8 @@ TEST_CASE("an ill-formed program is refused with its op") {
       {program({2}, op("relu", in("X", "ghost") + out("y"))), "read before anything writes it"},
       {program({2}, op("while", in("Condition", "x") + block(0))),
        "block 0 is missing or used twice"},
+      {program({2}, op("feed", out("x") + integer("col", 1)) + from_x("relu")),
+       "two inputs are named 'x'"},
       {program(Ints(17, 1), from_x("relu")), "rank 17"},
   }));
   const Scratch folder;

@@ -53,6 +53,24 @@ TEST_CASE("movements, gathers and made tensors agree") {
       test::line_sizes, 1e-6);
 }
 
+TEST_CASE("what no element needs cannot fault") {
+  const Function function = test::parse_function(
+      "%x: f32[n,3,w]", GENERATE("take_along_axis(%x, full(i64[]{0}, shape=[n,3,w]), axis=2)",
+                                 "reduce(take_along_axis(%x, full(i64[]{0}, shape=[n,3,w]), "
+                                 "axis=2), kind=sum, axes=[2])"));
+  CHECK(test::compiled_difference(function, test::seeded_trials(function, {0, 2}, 6),
+                                  test::sum_tolerance) == "");
+}
+
+TEST_CASE("a branch keeps a size that a pass restates and the data decides") {
+  test::check({"%x: f32[n,h,w,4], %k: i64[4], %c: bool[]", R"(
+      %t = dyn.tile(%x, %k, repeats=[1,1,$0,1]) binds [$0]
+      %y = conv2d_transpose(%t, f32[4,4,3,2]{?}, strides=[2,2], before=[1,1], size=[2*h,2*(($0*w)//2)+2])
+      %z: f32[n,2*h,2*(($0*w)//2)+2,4] = if(%c) { yield %y } { yield exp(%y) }
+      return %z)"},
+              {1, 2, 5});
+}
+
 TEST_CASE("a long run of movements compiles in time") {
   const std::string mode = GENERATE("reflect", "wrap");
   std::string body = "%x";

@@ -461,7 +461,7 @@ bool passes_may_differ(const Function& function, const Tensors& inputs) {
     const Tensor& x = values[node.operands[0].id()];
     if (node.op.as<Pad>() != nullptr && x.element_count() == 0)
       found = found || results[0].element_count() > 0;
-    if (node.op.as<Conv2dTranspose>() == nullptr) return;
+    if (node.op.as<Conv2dTranspose>() == nullptr && node.op.as<Conv2d>() == nullptr) return;
     for (int64_t i = 0; i < x.element_count(); ++i) found = found || !std::isfinite(x.real_at(i));
   };
   try {
