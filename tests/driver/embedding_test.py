@@ -30,7 +30,7 @@ class Embedding(unittest.TestCase):
     def test_the_runtime_exports_its_whole_api_and_nothing_else(self):
         listing = call("nm", "-Dj", "--defined-only", BUILD / "runtime/libtirc-runtime.so").stdout
         exported = {line.split("@")[0] for line in listing.split()} - {"TIRC_RUNTIME_1"}
-        self.assertEqual(exported, set(Path(__file__).with_name("runtime_api.txt").read_text().split()))
+        self.assertEqual(exported, set((ROOT / "tests/api/exports.txt").read_text().split()))
 
     def test_each_cpu_gets_the_best_code_or_a_message(self):
         call(BUILD / "tirc", "compile", SAMPLE, "-o", self.artifact, "--target", "x86-64-v2,x86-64-v3,x86-64-v4")
