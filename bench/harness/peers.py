@@ -93,8 +93,12 @@ def load_mnn(case: Case, file: Path, setting: Setting) -> Run:
 def _load_paddle(case: Case, file: Path, setting: Setting, passes: bool, onednn: bool) -> Run:
     from paddle import inference
 
-    combined = case.weights.exists() or file.suffix == ".json"
-    config = inference.Config(str(file), str(case.weights)) if combined else inference.Config(str(file.parent))
+    if case.weights.exists():
+        config = inference.Config(str(file), str(case.weights))
+    elif file.suffix == ".json":
+        config = inference.Config(str(file.parent), file.stem)
+    else:
+        config = inference.Config(str(file.parent))
     config.set_cpu_math_library_num_threads(setting.threads)
     config.switch_ir_optim(passes)
     if onednn:
