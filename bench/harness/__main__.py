@@ -6,6 +6,7 @@ modes:
   memory    peak resident memory
   startup   tirc's compile time, load time and first call, against their limits
   growth    tirc's time and memory for ten times the pixels, against a limit of twelve times
+  batch     tirc's time for each sample of a batch (--batch, or 6), over its time for a lone one
   concat    the concatenate kernel beside memcpy, Eigen and ONNX Runtime, and the gain of inlining it
   publish   write the results in --json into --page, as a table and a chart
 
@@ -25,6 +26,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from . import startup, table
+from .batch import run_batch
 from .cases import Case
 from .compare import COMPARISONS, Plan
 from .concat import run_concat
@@ -50,7 +52,7 @@ def positive(text: str) -> int:
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("bench/run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
-    modes = [*COMPARISONS, "startup", "growth", "concat", "publish"]
+    modes = [*COMPARISONS, "startup", "growth", "batch", "concat", "publish"]
     add("mode", nargs="?", default="latency", choices=modes, metavar="MODE")
     add("--models", nargs="+", metavar="M", help="case folders, or names under $TIRC_MODELS (bench/models.txt)")
     add("--engines", nargs="+", metavar="E", default=ENGINES, choices=ENGINES, help="of %(choices)s (all)")
@@ -135,7 +137,7 @@ def run(options: argparse.Namespace) -> bool:
         saved = options.json or ROOT / "build/bench-latency.json"
         publish(Report.from_json(json.loads(saved.read_text())), options.page)
         return True
-    if (TIRC in options.engines or options.mode in ("startup", "growth")) and not options.tirc.exists():
+    if (TIRC in options.engines or options.mode in ("startup", "growth", "batch")) and not options.tirc.exists():
         raise ValueError(f"{options.tirc} does not exist: run scripts/build, or give --tirc")
     options.json = options.json or ROOT / f"build/bench-{options.mode}.json"
     options.json.parent.mkdir(parents=True, exist_ok=True)
@@ -144,6 +146,9 @@ def run(options: argparse.Namespace) -> bool:
     if options.mode == "concat":
         return run_concat(tirc, options.rounds)
     plan = Plan(engines, tirc, options.rounds, options.round_ms, options.calls, STATISTICS[options.statistic])
+    if options.mode == "batch":
+        run_batch(plan, load_cases(options), options.batch or 6, options.threads)
+        return True
     if options.mode == "growth":
         return run_growth(plan, load_cases(options), options.threads)
     return (run_startup if options.mode == "startup" else run_comparison)(options, plan, load_cases(options))
