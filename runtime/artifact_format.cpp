@@ -77,13 +77,6 @@ void* find_import(std::string_view name) {
   return nullptr;
 }
 
-int host_isa_level() {
-  __builtin_cpu_init();
-  if (__builtin_cpu_supports("x86-64-v4")) return 4;
-  if (__builtin_cpu_supports("x86-64-v3")) return 3;
-  return __builtin_cpu_supports("x86-64-v2") ? 2 : 1;
-}
-
 std::string isa_name(int level) {
   return level < 2 ? "x86-64" : "x86-64-v" + std::to_string(level);
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/cpu_limit.h"
 #include "runtime/handles.h"
+#include "runtime/printable.h"
 #include "tirc/runtime.h"
 
 using namespace tirc::runtime;
@@ -14,7 +15,7 @@ thread_local std::string last_error;
 
 TircStatus report(TircStatus status, const char* message) noexcept {
   try {
-    last_error = message;
+    last_error = printable(message);
   } catch (const std::bad_alloc&) {
     last_error.clear();
   }
@@ -48,6 +49,14 @@ std::vector<TircTensorInfo> infos_of(const std::vector<TensorSpec>& specs) {
     infos.push_back({spec.name.c_str(), spec.dtype, static_cast<int32_t>(spec.shape.size()),
                      spec.shape.data(), spec.auxiliary});
   return infos;
+}
+
+std::shared_ptr<Pool> make_pool(int32_t threads) {
+  if (threads < 0 || threads > max_threads)
+    throw failure(TIRC_INVALID_ARGUMENT, "cannot use ", threads, " threads. Ask for 1 to ",
+                  max_threads, ", or 0 for the default.");
+  return std::make_shared<Pool>(threads != 0 ? threads
+                                             : std::min(default_thread_count(), max_threads));
 }
 
 }  // namespace
@@ -99,14 +108,27 @@ const TircTensorInfo* tirc_model_output(const TircModel* model, size_t index) {
 
 const char* tirc_model_target(const TircModel* model) { return model->loaded->target().c_str(); }
 
+TircStatus tirc_thread_pool_create(int32_t threads, TircThreadPool** pool) {
+  return guarded([&] {
+    *required(pool, "pool") = nullptr;
+    *pool = new TircThreadPool{make_pool(threads)};
+  });
+}
+
+void tirc_thread_pool_free(TircThreadPool* pool) { delete pool; }
+
 TircStatus tirc_session_create(const TircModel* model, int32_t threads, TircSession** session) {
   return guarded([&] {
     *required(session, "session") = nullptr;
-    if (threads < 0 || threads > max_threads)
-      throw failure(TIRC_INVALID_ARGUMENT, "cannot use ", threads, " threads. Ask for 1 to ",
-                    max_threads, ", or 0 for the default.");
-    if (threads == 0) threads = std::min(default_thread_count(), max_threads);
-    *session = new TircSession{{required(model, "model")->loaded, threads}};
+    *session = new TircSession{{required(model, "model")->loaded, make_pool(threads)}};
+  });
+}
+
+TircStatus tirc_session_create_in_pool(const TircModel* model, const TircThreadPool* pool,
+                                       TircSession** session) {
+  return guarded([&] {
+    *required(session, "session") = nullptr;
+    *session = new TircSession{{required(model, "model")->loaded, required(pool, "pool")->pool}};
   });
 }
 
@@ -124,6 +146,10 @@ const TircTensor* tirc_session_output(const TircSession* session, size_t index) 
 }
 
 void tirc_session_cancel(TircSession* session) { session->executor.cancel(); }
+
+TircStatus tirc_session_release_memory(TircSession* session) {
+  return guarded([&] { required(session, "session")->executor.release_memory(); });
+}
 
 TircStatus tirc_session_bind_output(TircSession* session, size_t index, void* buffer,
                                     size_t bytes) {

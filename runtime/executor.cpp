@@ -4,6 +4,8 @@
 #include <chrono>
 #include <utility>
 
+#include "runtime/system/cpu.h"
+
 namespace tirc::runtime {
 namespace {
 
@@ -36,11 +38,13 @@ auto Executor::answer(TircHost* host, Args... args) -> decltype(failed) {
   }
 }
 
-Executor::Executor(std::shared_ptr<const LoadedModel> model, int threads)
-    : model_(std::move(model)), pool_(threads), outputs_(model_->signature().outputs.size()) {
+Executor::Executor(std::shared_ptr<const LoadedModel> model, const std::shared_ptr<Pool>& pool)
+    : model_(std::move(model)),
+      launcher_(pool, cancelled_),
+      outputs_(model_->signature().outputs.size()) {
   constexpr void* null = nullptr;
   size = sizeof(TircHost);
-  this->threads = threads;
+  threads = pool->threads();
   launch = answer<&Executor::launch_kernel, 1>;
   allocate = answer<&Executor::allocate_block, null>;
   output = answer<&Executor::declare_output, null>;
@@ -51,7 +55,7 @@ Executor::Executor(std::shared_ptr<const LoadedModel> model, int threads)
   };
   parallel = [](TircHost* host, const TircLaunch* kernel) -> const char* {
     try {
-      return static_cast<Executor*>(host)->pool_.run(*kernel);
+      return static_cast<Executor*>(host)->launcher_.launch(*kernel);
     } catch (...) {
       return "there is not enough memory";
     }
@@ -69,6 +73,7 @@ void Executor::run(std::span<const TircTensor> inputs) {
   }
   arena_.release_all();
 
+  const Launcher::Run running(launcher_);
   const FloatMode mode;
   const int32_t status = model_->run(this, inputs_.data());
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
@@ -114,16 +119,28 @@ void Executor::bind_output(size_t index, void* buffer, size_t bytes) {
   outputs_[index].bound_bytes = bytes;
 }
 
+void Executor::release_memory() {
+  has_results_ = false;
+  for (Output& slot : outputs_) {
+    slot.buffer = {};
+    slot.spare = {};
+  }
+  arena_ = {};
+  launcher_.release_memory();
+}
+
 int32_t Executor::launch_kernel(const TircLaunch* kernel) {
   check_cancelled();
-  const char* fault = profiler.function != nullptr ? run_profiled(*kernel) : pool_.run(*kernel);
-  if (fault != nullptr) throw failure(TIRC_FAULT, place_of(*kernel), ": ", fault);
-  return 0;
+  const char* fault =
+      profiler.function != nullptr ? run_profiled(*kernel) : launcher_.launch(*kernel);
+  if (fault == nullptr) return 0;
+  check_cancelled();
+  throw failure(TIRC_FAULT, place_of(*kernel), ": ", fault);
 }
 
 const char* Executor::run_profiled(const TircLaunch& kernel) {
   const auto start = std::chrono::steady_clock::now();
-  const char* fault = pool_.run(kernel);
+  const char* fault = launcher_.launch(kernel);
   const std::chrono::nanoseconds time = std::chrono::steady_clock::now() - start;
   const TircKernelCall call{kernel.name, kernel.origin != nullptr ? kernel.origin : "",
                             time.count(), kernel.flops, kernel.bytes};

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "runtime/arena.h"
+#include "runtime/launcher.h"
 #include "runtime/loaded_model.h"
-#include "runtime/thread_pool.h"
 
 namespace tirc::runtime {
 
@@ -20,11 +20,12 @@ class Executor : private TircHost {
     void* user = nullptr;
   };
 
-  Executor(std::shared_ptr<const LoadedModel> model, int threads);
+  Executor(std::shared_ptr<const LoadedModel> model, const std::shared_ptr<Pool>& pool);
 
   void run(std::span<const TircTensor> inputs);
   const TircTensor* result(size_t index) const;
   void bind_output(size_t index, void* buffer, size_t bytes);
+  void release_memory();
   void cancel() { cancelled_.store(true, std::memory_order_relaxed); }
 
   Callback<TircOutputAllocator> output_allocator;
@@ -54,14 +55,14 @@ class Executor : private TircHost {
   int32_t check_cancelled();
 
   std::shared_ptr<const LoadedModel> model_;
-  ThreadPool pool_;
+  std::atomic<bool> cancelled_ = false;
+  Launcher launcher_;
   Arena arena_;
   std::vector<TircAbiTensor> inputs_;
   std::vector<int64_t> input_sizes_;  // A copy, as a fed-back output's shape changes in the run.
   std::vector<Output> outputs_;
   std::exception_ptr failure_;
   bool has_results_ = false;
-  std::atomic<bool> cancelled_ = false;
 };
 
 }  // namespace tirc::runtime

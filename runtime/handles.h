@@ -12,6 +12,10 @@ struct TircModel {
   std::vector<TircTensorInfo> outputs;
 };
 
+struct TircThreadPool {
+  std::shared_ptr<tirc::runtime::Pool> pool;
+};
+
 struct TircSession {
   tirc::runtime::Executor executor;
 };

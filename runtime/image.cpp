@@ -1,6 +1,5 @@
 #include "runtime/image.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -51,7 +50,7 @@ Image::Image(std::string_view section) {
     const uintptr_t address = reinterpret_cast<uintptr_t>(base) + relocation.addend;
     std::memcpy(memory_.data() + relocation.offset, &address, sizeof address);
   }
-  memory_.protect(0, header.code_bytes, PROT_READ | PROT_EXEC);
+  memory_.make_executable(header.code_bytes);
   entry_ = reinterpret_cast<TircEntry>(memory_.data() + header.entry);
 }
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -85,8 +86,19 @@ void Mapping::swap(Mapping& other) noexcept {
 
 void Mapping::protect(size_t offset, size_t bytes, int protection) {
   if (mprotect(data_ + offset, bytes, protection) != 0)
-    throw failure(TIRC_UNSUPPORTED, "cannot protect memory: ", std::strerror(errno),
-                  ". Allow this process to make memory executable.");
+    throw failure(TIRC_UNSUPPORTED, "cannot protect memory: ", std::strerror(errno), ".");
+}
+
+void Mapping::make_executable(size_t bytes) {
+  constexpr int executable = PROT_READ | PROT_EXEC;
+  if (mprotect(data_, bytes, executable) == 0) return;
+  // Under PR_SET_MDWE or systemd's MemoryDenyWriteExecute, code has to come from a file.
+  const Descriptor file{memfd_create("tirc-code", MFD_CLOEXEC)};
+  if (file.number < 0 || write(file.number, data_, bytes) != static_cast<ssize_t>(bytes) ||
+      mmap(data_, bytes, executable, MAP_PRIVATE | MAP_FIXED, file.number, 0) == MAP_FAILED)
+    throw failure(TIRC_UNSUPPORTED,
+                  "cannot make the model's code executable: ", std::strerror(errno),
+                  ". Allow this process either mprotect with PROT_EXEC, or memfd_create.");
 }
 
 void prefault(std::string_view mapped) {
@@ -94,8 +106,10 @@ void prefault(std::string_view mapped) {
 }
 
 bool guard_pages_enabled() {
-  static const bool enabled = std::getenv("TIRC_GUARD_PAGES") != nullptr;
-  return enabled;
+  // Initialising a static takes a lock, which a fork could leave taken.
+  static constinit std::atomic<int> enabled = -1;
+  if (enabled < 0) enabled = std::getenv("TIRC_GUARD_PAGES") != nullptr ? 1 : 0;
+  return enabled == 1;
 }
 
 bool Buffer::contains(const void* address) const {

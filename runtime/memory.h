@@ -27,6 +27,7 @@ class Mapping {
   size_t size() const { return size_; }
   std::string_view bytes() const { return {data_, size_}; }
   void protect(size_t offset, size_t bytes, int protection);
+  void make_executable(size_t bytes);  // The leading pages, which also become read-only.
 
  private:
   Mapping(void* data, size_t size) : data_(static_cast<char*>(data)), size_(size) {}

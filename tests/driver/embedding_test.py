@@ -36,6 +36,8 @@ class Embedding(unittest.TestCase):
         call(BUILD / "tirc", "compile", SAMPLE, "-o", self.artifact, "--target", "x86-64-v2,x86-64-v3,x86-64-v4")
         self.assertIn("ran the code for x86-64-v2\ny: [5,5]", self.run_on("Nehalem").stdout)
         self.assertIn("ran the code for x86-64-v3\ny: [5,5]", self.run_on("Haswell").stdout)
+        for cpu, target in [("Dhyana", "v3"), ("Haswell,vendor=CentaurHauls", "v3"), ("Haswell,-xsave", "v2")]:
+            self.assertIn(f"ran the code for x86-64-{target}\n", self.run_on(cpu).stdout, cpu)
         too_old = self.run_on("core2duo")
         self.assertEqual(too_old.returncode, 2)
         self.assertIn("needs an x86-64-v2 CPU", too_old.stderr)

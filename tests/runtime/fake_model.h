@@ -1,8 +1,10 @@
 // Artifacts whose code is a function of the test, so the runtime is tested without the compiler.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <string>
+#include <thread>
 
 #include "runtime/abi.h"
 #include "runtime/artifact_format.h"
@@ -90,6 +92,18 @@ TircLaunch heavy_launch(int64_t units, const Body& body, int64_t scratch_bytes =
     return (*static_cast<const Body*>(args))(begin, end, scratch);
   };
   return {"kernel", "op 7 (gather)", task, &body, units, scratch_bytes, 1'000'000'000, 64};
+}
+
+// A launch that ends only once `threads` threads have been inside it together, each doing `visit`.
+inline int32_t meet(TircHost* host, int threads, const std::function<void()>& visit = [] {}) {
+  std::atomic<int> arrived = 0;
+  const auto body = [&](auto...) {
+    visit();
+    for (++arrived; arrived < threads;) std::this_thread::yield();
+    return nullptr;
+  };
+  const TircLaunch kernel = heavy_launch(threads, body);
+  return host->launch(host, &kernel);
 }
 
 // The Error that `action` throws.

@@ -1,5 +1,6 @@
 runtime_test = executable(
   'runtime_test',
+  'process_test.cpp',
   'session_test.cpp',
   'threads_test.cpp',
   dependencies: [test_main_dep, runtime_dep],

@@ -1,12 +1,9 @@
 #include <catch2/catch.hpp>
-#include <filesystem>
-#include <fstream>
-#include <map>
 #include <random>
 
 #include "runtime/arena.h"
 #include "runtime/artifact_reader.h"
-#include "runtime/cpu_limit.h"
+#include "runtime/printable.h"
 #include "tests/runtime/fake_model.h"
 
 using namespace tirc::runtime;
@@ -197,26 +194,15 @@ TEST_CASE("the arena stops growing after the largest input") {
   CHECK(arena.capacity() == capacity);
 }
 
-TEST_CASE("the tightest cgroup quota limits the threads") {
-  using Files = std::map<std::string, std::string>;
-  const auto [files, limit] = GENERATE(table<Files, int>({
-      {{{"self", "0::/a/b\n"}, {"a/b/cpu.max", "max 100000"}}, INT_MAX},
-      {{{"self", "0::/a/b\n"}, {"a/b/cpu.max", "800000 100000"}, {"a/cpu.max", "250000 100000"}},
-       3},
-      {{{"self", "0::/elsewhere\n"}, {"cpu.max", "50000 100000"}}, 1},
-      {{{"self", "3:cpuset:/\n2:cpu,cpuacct:/a\n"},
-        {"cpu/a/cpu.cfs_quota_us", "200"},
-        {"cpu/a/cpu.cfs_period_us", "100"}},
-       2},
-      {{{"self", "1:cpu:/\n"}, {"cpu/cpu.cfs_quota_us", "-1"}, {"cpu/cpu.cfs_period_us", "100"}},
-       INT_MAX},
+TEST_CASE("text that a terminal would obey is spelt out") {
+  const auto [text, shown] = GENERATE(table<std::string, std::string>({
+      {"plain, \xe6\x96\x87 and \xf0\x9f\x98\x80", "plain, \xe6\x96\x87 and \xf0\x9f\x98\x80"},
+      {"\x1b[2J\r\n\x7f", R"(\x1b[2J\x0d\x0a\x7f)"},
+      {"\xc2\x9b \x9b", R"(\xc2\x9b \x9b)"},
+      {"\xc0\x9b \xe0\x80\x9b \xe6\x96", R"(\xc0\x9b \xe0\x80\x9b \xe6\x96)"},
+      {"\xe2\x81\xa9", R"(\xe2\x81\xa9)"},
   }));
-  std::string root = std::filesystem::temp_directory_path() / "tirc-test-XXXXXX";
-  REQUIRE(mkdtemp(root.data()) != nullptr);
-  for (const auto& [name, text] : files) {
-    std::filesystem::create_directories(std::filesystem::path(root + "/" + name).parent_path());
-    std::ofstream(root + "/" + name) << text;
-  }
-  CHECK(cgroup_cpu_limit(root + "/self", root) == limit);
-  std::filesystem::remove_all(root);
+  CHECK(printable(text) == shown);
+  const FakeModel model([](auto...) { return 0; }, {{{text, TIRC_F32, {1}}}, {}});
+  CHECK_THROWS_WITH(model.session().run({}), Contains("'" + shown + "'"));
 }

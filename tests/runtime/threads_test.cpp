@@ -1,48 +1,17 @@
-#include <immintrin.h>
-#include <sched.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <catch2/catch.hpp>
+#include <cfenv>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
-#include <optional>
+#include <future>
+#include <limits>
+#include <mutex>
+#include <set>
 #include <thread>
 
-#include "runtime/cpu_limit.h"
 #include "tests/runtime/fake_model.h"
 
 using namespace tirc::runtime;
 using namespace tirc::runtime::testing;
-using namespace std::chrono_literals;
-
-namespace {
-
-// A launch that ends only once `threads` threads have been inside it together, each doing `visit`.
-int32_t meet(TircHost* host, int threads, const std::function<void()>& visit = [] {}) {
-  std::atomic<int> arrived = 0;
-  const auto body = [&](auto...) {
-    visit();
-    for (++arrived; arrived < threads;) std::this_thread::yield();
-    return nullptr;
-  };
-  const TircLaunch kernel = heavy_launch(threads, body);
-  return host->launch(host, &kernel);
-}
-
-int running_threads() {
-  int count = 0;
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-    std::string id, name, state;
-    std::ifstream(task.path() / "stat") >> id >> name >> state;
-    count += state == "R";
-  }
-  return count;
-}
-
-}  // namespace
 
 TEST_CASE("every unit runs once, with scratch of its own") {
   const int threads = GENERATE(1, 2, 5);
@@ -99,59 +68,118 @@ TEST_CASE("the first unit's fault is the one reported") {
 }
 
 TEST_CASE("every thread flushes denormals during a run, and the caller's mode returns") {
-  std::atomic<int> flushing = 0;
+  volatile float least_normal = std::numeric_limits<float>::min();
+  volatile float denormal = least_normal / 2;
+  volatile float one = 1;
+  const auto flushes = [&] { return least_normal / 2 == 0 && denormal * 4 == 0; };
+  const auto rounds_up = [&] { return one + least_normal > 1; };
+  std::atomic<int> right = 0;
   const FakeModel model([&](TircHost* host, auto) {
-    return meet(host, 3,
-                [&] { flushing += _MM_GET_FLUSH_ZERO_MODE() && _MM_GET_DENORMALS_ZERO_MODE(); });
+    return meet(host, 3, [&] { right += flushes() && !rounds_up(); });
   });
   Session session = model.session(3);
-  const unsigned before = _mm_getcsr();
+  std::fesetround(FE_UPWARD);
   session.run({});
-  CHECK(_mm_getcsr() == before);
-  CHECK(flushing == 3);
+  const bool restored = !flushes() && rounds_up();
+  std::fesetround(FE_TONEAREST);
+  CHECK(restored);
+  CHECK(right == 3);
 }
 
-TEST_CASE("idle workers sleep, and wake for the next run") {
-  const FakeModel model([](TircHost* host, auto) { return meet(host, 3); });
-  Session session = model.session(3);
-  for (int turn = 0; turn < 3; ++turn) {
-    session.run({});
-    for (int waits = 0; waits < 10'000 && running_threads() > 1; ++waits)
-      std::this_thread::sleep_for(1ms);
-    CHECK(running_threads() == 1);
+TEST_CASE("sessions in one pool use the same workers, and outlive the pool") {
+  std::mutex mutex;
+  std::set<std::thread::id> seen;
+  const FakeModel model([&](TircHost* host, auto) {
+    return meet(host, 3, [&] {
+      const std::lock_guard lock(mutex);
+      seen.insert(std::this_thread::get_id());
+    });
+  });
+  std::vector<Session> sessions;
+  for (const ThreadPool pool(3); sessions.size() < 4;) sessions.emplace_back(model.load(), pool);
+  for (Session& session : sessions) session.run({});
+  CHECK(seen.size() == 3);
+}
+
+TEST_CASE("runs that overlap split their pool's threads") {
+  std::atomic<int> running = 0;
+  std::atomic<int> finished = 0;
+  std::atomic<int> inside = 0;
+  const auto wait_for = [](std::atomic<int>& count, int wanted) {
+    for (++count; count < wanted;) std::this_thread::yield();
+  };
+  // Each run would take all four threads if it could, and ends only if it gets exactly two.
+  const FakeModel model([&](TircHost* host, auto) {
+    wait_for(running, 2);
+    std::mutex mutex;
+    std::set<std::thread::id> seen;
+    const auto body = [&](auto...) {
+      if (const std::lock_guard lock(mutex); !seen.insert(std::this_thread::get_id()).second)
+        return nullptr;
+      wait_for(inside, 4);
+      return nullptr;
+    };
+    const TircLaunch kernel = heavy_launch(100, body);
+    host->launch(host, &kernel);
+    wait_for(finished, 2);
+    return seen.size() == 2 ? 0 : 1;
+  });
+  const ThreadPool pool(4);
+  const auto run = [&] { Session(model.load(), pool).run({}); };
+  std::future<void> other = std::async(std::launch::async, run);
+  CHECK_NOTHROW(run());
+  CHECK_NOTHROW(other.get());
+}
+
+TEST_CASE("every unit runs once while sessions come and go in a busy pool") {
+  std::atomic<int> wrong = 0;
+  const FakeModel model([&](TircHost* host, auto) {
+    for (int64_t units = 1; units < 20; ++units) {
+      std::vector<int> visits(units);
+      const auto body = [&](int64_t begin, int64_t end, void* scratch) {
+        *static_cast<void**>(scratch) = &visits;
+        for (int64_t unit = begin; unit < end; ++unit) ++visits[unit];
+        return *static_cast<void* volatile*>(scratch) == &visits ? nullptr : "lost";
+      };
+      const TircLaunch kernel = heavy_launch(units, body, 1000 * units);
+      wrong += host->launch(host, &kernel) + (visits != std::vector<int>(units, 1));
+    }
+    return 0;
+  });
+  const ThreadPool pool(7);
+  const Model loaded = model.load();
+  std::vector<std::future<void>> callers;
+  while (callers.size() < 3) {
+    callers.push_back(std::async(std::launch::async, [&] {
+      for (int turn = 0; turn < 30; ++turn) {
+        Session session(loaded, pool);
+        session.run({});
+        if (turn % 4 == 0) session.release_memory();
+      }
+    }));
   }
+  for (std::future<void>& caller : callers) caller.get();
+  CHECK(wrong == 0);
 }
 
-// ThreadSanitizer forbids new threads after a fork.
-#ifndef __SANITIZE_THREAD__
-TEST_CASE("a session keeps its threads in a forked child") {
-  const FakeModel model([](TircHost* host, auto) { return meet(host, 2); });
-  std::optional<Session> used = model.session(2), unused = model.session(2);
-  used->run({});
-  unused->run({});
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(20);
-    used->run({});
-    used.reset();
-    unused.reset();
-    _exit(0);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  CHECK(status == 0);
-}
-#endif
-
-TEST_CASE("the default thread count follows affinity") {
-  int count = 0;
-  std::thread([&] {
-    cpu_set_t one{};
-    CPU_SET(sched_getcpu(), &one);
-    sched_setaffinity(0, sizeof one, &one);
-    count = default_thread_count();
-  }).join();
-  CHECK(count == 1);
+TEST_CASE("a long kernel covers its units, and can be cancelled part way") {
+  constexpr int64_t units = 1001;
+  Session* to_cancel = nullptr;
+  std::atomic<int64_t> sum = 0;
+  const auto body = [&](int64_t begin, int64_t end, void*) {
+    for (int64_t unit = begin; unit < end; ++unit) sum += unit + 1;
+    if (to_cancel != nullptr) to_cancel->cancel();
+    return nullptr;
+  };
+  TircLaunch kernel = heavy_launch(units, body);
+  kernel.flops *= 1000;
+  const FakeModel model([&](TircHost* host, auto) { return host->launch(host, &kernel); });
+  Session session = model.session(GENERATE(1, 3));
+  session.run({});
+  CHECK(sum.exchange(0) == units * (units + 1) / 2);
+  to_cancel = &session;
+  CHECK(error_of([&] { session.run({}); }).status() == TIRC_CANCELLED);
+  CHECK(sum < units);
 }
 
 TEST_CASE("a profiler sees each launch") {

@@ -1,8 +1,8 @@
 // The C API that runs compiled models (.tirc artifacts). It never exits, throws or prints.
 //
-// A model is immutable, and any number of threads may use it at once. A session holds the memory
-// and the threads for running one model, and is used by one thread at a time. Both keep working in
-// a forked child, unless another thread was inside a call on the session at the time of the fork.
+// Any number of threads may use a model or a thread pool at once. A session holds the memory for
+// running one model, and is used by one thread at a time. All three keep working in a forked child,
+// except for a session that another thread was inside a call on at the time of the fork.
 //
 // An artifact is native code: trust it as you would a shared library.
 #ifndef TIRC_RUNTIME_H
@@ -15,7 +15,11 @@
 extern "C" {
 #endif
 
+#ifndef _WIN32
 #define TIRC_API __attribute__((visibility("default")))
+#elif !defined(TIRC_API)
+#define TIRC_API
+#endif
 
 typedef enum TircStatus {
   TIRC_OK = 0,
@@ -60,6 +64,7 @@ typedef struct TircTensorInfo {
 
 typedef struct TircModel TircModel;
 typedef struct TircSession TircSession;
+typedef struct TircThreadPool TircThreadPool;
 
 // The library's release, as "0.1.0".
 TIRC_API const char* tirc_version(void);
@@ -82,9 +87,18 @@ TIRC_API const TircTensorInfo* tirc_model_output(const TircModel* model, size_t 
 // The code that was chosen for this CPU, as "x86-64-v3".
 TIRC_API const char* tirc_model_target(const TircModel* model);
 
-// `threads` counts the caller's own. 0 means as many as its affinity and cgroup limits allow.
+// Threads for sessions to share. `threads` counts one caller's own, and 0 means as many as its
+// affinity and cgroup limits allow. Runs that are in progress at once split the threads evenly,
+// each counting its caller, and none waits for another.
+TIRC_API TircStatus tirc_thread_pool_create(int32_t threads, TircThreadPool** pool);
+// Sessions keep their pool alive, so the two may be freed in any order. Null is ignored.
+TIRC_API void tirc_thread_pool_free(TircThreadPool* pool);
+
+// With a pool of its own.
 TIRC_API TircStatus tirc_session_create(const TircModel* model, int32_t threads,
                                         TircSession** session);
+TIRC_API TircStatus tirc_session_create_in_pool(const TircModel* model, const TircThreadPool* pool,
+                                                TircSession** session);
 TIRC_API void tirc_session_free(TircSession* session);  // Null is ignored.
 
 // Reads the inputs, in the signature's order, in place and only during the call. They may be the
@@ -92,9 +106,13 @@ TIRC_API void tirc_session_free(TircSession* session);  // Null is ignored.
 TIRC_API TircStatus tirc_session_run(TircSession* session, const TircTensor* inputs, size_t count);
 // An output of the last run, valid until the next. Null if that failed or there is no such index.
 TIRC_API const TircTensor* tirc_session_output(const TircSession* session, size_t index);
-// Makes the run in progress, if there is one, return TIRC_CANCELLED before its next kernel or loop
-// turn. Unlike the other session functions, it may be called from any thread or a signal handler.
+// Makes the run in progress, if there is one, return TIRC_CANCELLED before its next kernel, loop
+// turn or slice of a long kernel. Unlike the other session functions, it may be called from any
+// thread or a signal handler.
 TIRC_API void tirc_session_cancel(TircSession* session);
+// Returns to the system the memory that earlier runs needed, the last run's outputs included. The
+// next run allocates again.
+TIRC_API TircStatus tirc_session_release_memory(TircSession* session);
 
 // Has later runs write an output straight into `buffer`, which must overlap no input or other
 // output. A run whose output needs more than `bytes` fails. A null buffer ends the binding.

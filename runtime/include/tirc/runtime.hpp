@@ -55,11 +55,27 @@ class Model {
   std::shared_ptr<TircModel> model_;
 };
 
+// Copies share the threads.
+class ThreadPool {
+ public:
+  explicit ThreadPool(int threads = 0) {
+    TircThreadPool* pool = nullptr;
+    check(tirc_thread_pool_create(threads, &pool));
+    pool_.reset(pool, tirc_thread_pool_free);
+  }
+
+  const TircThreadPool* get() const { return pool_.get(); }
+
+ private:
+  std::shared_ptr<TircThreadPool> pool_;
+};
+
 class Session {
  public:
-  explicit Session(const Model& model, int threads = 0) : session_(nullptr, tirc_session_free) {
+  explicit Session(const Model& model, int threads = 0) : Session(model, ThreadPool(threads)) {}
+  Session(const Model& model, const ThreadPool& pool) : session_(nullptr, tirc_session_free) {
     TircSession* session = nullptr;
-    check(tirc_session_create(model.get(), threads, &session));
+    check(tirc_session_create_in_pool(model.get(), pool.get(), &session));
     session_.reset(session);
   }
 
@@ -74,6 +90,7 @@ class Session {
     check(tirc_session_bind_output(get(), index, buffer, bytes));
   }
   void cancel() { tirc_session_cancel(get()); }
+  void release_memory() { check(tirc_session_release_memory(get())); }
   TircSession* get() const { return session_.get(); }
 
  private:
