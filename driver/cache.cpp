@@ -12,6 +12,7 @@
 
 #include "driver/files.h"
 #include "driver/model_file.h"
+#include "driver/options.h"
 #include "frontend_paddle/import.h"
 #include "lowering/target.h"
 #include "runtime/artifact_reader.h"
@@ -65,7 +66,7 @@ std::string key_of(const std::string& path, const InputShapes& shapes,
     const Target target = Target::parse(name);
     facts += fmt::format(" {} {} {}", target.isa_name(), target.vector_bytes, target.apart);
   }
-  return digest(facts);
+  return digest(facts + driver::flags_of(options));
 }
 
 fs::path cache_folder() {

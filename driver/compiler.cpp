@@ -2,6 +2,7 @@
 
 #include "driver/files.h"
 #include "driver/model_file.h"
+#include "driver/options.h"
 #include "kernels/archives.h"
 #include "lowering/artifact/link.h"
 #include "lowering/artifact/writer.h"
@@ -12,9 +13,10 @@
 namespace tirc {
 namespace {
 
-artifact::Code compile_for(const Function& function, const Target& target, WeightPool& weights,
+artifact::Code compile_for(const Function& function, const Target& target,
+                           const Permissions& permissions, WeightPool& weights,
                            const Progress& progress) {
-  const std::vector<std::string> objects = lower(function, target, weights, progress);
+  const std::vector<std::string> objects = lower(function, target, permissions, weights, progress);
   progress("linking", 0);
   std::vector<std::string_view> inputs(objects.begin(), objects.end());
   for (const std::string_view archive : kernel_archives(static_cast<int>(target.isa)))
@@ -62,17 +64,17 @@ Artifact compile(const Function& function, const CompileOptions& options) {
   const Progress progress = options.progress ? options.progress : [](std::string_view, double) {};
 
   progress("optimising", 0);
-  const Function optimised = run_passes(function, default_pipeline());
+  const Function optimised = driver::optimise(function, options);
   WeightPool weights;
   std::map<Isa, artifact::Code> code;
   for (const auto& [isa, target] : targets) {
     const std::string prefix = targets.size() > 1 ? target.isa_name() + ": " : "";
-    code[isa] = compile_for(optimised, target, weights, [&](std::string_view stage, double done) {
-      progress(prefix + std::string(stage), done);
-    });
+    code[isa] = compile_for(
+        optimised, target, driver::permissions_of(options), weights,
+        [&](std::string_view stage, double done) { progress(prefix + std::string(stage), done); });
   }
   progress("writing", 0);
-  return Artifact(artifact::serialize(optimised, code, weights));
+  return Artifact(artifact::serialize(optimised, code, weights, driver::flags_of(options)));
 }
 
 Tensors run(runtime::Session& session, const Tensors& inputs) {

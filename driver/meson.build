@@ -8,6 +8,7 @@ driver_static = static_library(
   'compiler.cpp',
   'files.cpp',
   'model_file.cpp',
+  'options.cpp',
   include_directories: driver_include,
   dependencies: driver_needs,
 )

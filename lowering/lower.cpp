@@ -96,18 +96,20 @@ class Compilation {
 }  // namespace
 }  // namespace lowering
 
-std::vector<std::string> lower(const Function& function, const Target& target, WeightPool& weights,
+std::vector<std::string> lower(const Function& function, const Target& target,
+                               const Permissions& permissions, WeightPool& weights,
                                const Progress& progress) {
   using namespace lowering;
   if (progress) progress("packing weights", 0);
-  const Program program = plan(function, target, weights);
+  const Program program = plan(function, target, permissions, weights);
   return Compilation(program, target, Backend::Form::object).run(progress);
 }
 
-std::string lower_to_text(const Function& function, const Target& target, Listing listing) {
+std::string lower_to_text(const Function& function, const Target& target,
+                          const Permissions& permissions, Listing listing) {
   using namespace lowering;
   WeightPool weights;
-  const Program program = plan(function, target, weights);
+  const Program program = plan(function, target, permissions, weights);
   if (listing == Listing::dot) return draw(function, program);
   const auto form = listing == Listing::llvm ? Backend::Form::llvm : Backend::Form::assembly;
   std::string text;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/function.h"
+#include "lowering/permissions.h"
 #include "lowering/target.h"
 #include "lowering/weight_pool.h"
 
@@ -18,12 +19,14 @@ using Progress = std::function<void(std::string_view stage, double fraction)>;
 // Returns position-independent ELF objects that define `tirc_main`, and may refer to the target's
 // extern kernels and to libm. `function` must have been through the default pipeline. Its
 // constants go to `weights`, which several targets may share.
-std::vector<std::string> lower(const Function& function, const Target& target, WeightPool& weights,
+std::vector<std::string> lower(const Function& function, const Target& target,
+                               const Permissions& permissions, WeightPool& weights,
                                const Progress& progress = {});
 
 enum class Listing { llvm, assembly, dot };
 
 // The same lowering, as text for a person.
-std::string lower_to_text(const Function& function, const Target& target, Listing listing);
+std::string lower_to_text(const Function& function, const Target& target,
+                          const Permissions& permissions, Listing listing);
 
 }  // namespace tirc

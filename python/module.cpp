@@ -49,11 +49,11 @@ nb::list to_python(const std::vector<runtime::TensorSpec>& specs) {
 }
 
 Artifact compile_path(const nb::bytes& path, const InputShapes& shapes,
-                      const std::vector<std::string>& targets, bool cache) {
+                      const std::vector<std::string>& targets, bool cache, bool exact) {
   const std::string name = to_string(path);
+  const CompileOptions options{.targets = targets, .exact = exact};
   const nb::gil_scoped_release unlocked;
-  return cache ? compile_cached(name, shapes, {targets})
-               : compile(read_model(name, shapes), {targets});
+  return cache ? compile_cached(name, shapes, options) : compile(read_model(name, shapes), options);
 }
 
 int run_cli(const std::vector<nb::bytes>& arguments) {

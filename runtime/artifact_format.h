@@ -23,7 +23,13 @@ struct Header {
 };
 
 // A reader skips kinds that it does not know.
-enum class SectionKind : uint32_t { signature = 1, image = 2, symbols = 3, weights = 4 };
+enum class SectionKind : uint32_t {
+  signature = 1,
+  image = 2,
+  symbols = 3,
+  weights = 4,
+  options = 5,  // Text for people: a line for each compile option that is not at its default.
+};
 
 struct Section {
   SectionKind kind;

@@ -7,6 +7,8 @@ test_main_dep = declare_dependency(
   include_directories: root_include,
 )
 
+add_test_setup('default', is_default: true, env: ['TIRC_VERIFY_PASSES=1'])
+
 subdir('support')
 subdir('runtime')
 subdir('ir')

@@ -63,6 +63,7 @@ class CommandLine {
     list(app, "--target", options_.targets, "T[,T...]",
          "host (default), x86-64-v2, x86-64-v3 or x86-64-v4")
         ->delimiter(',');
+    app.add_flag("--exact", options_.exact, "No rewrite changes more than the order of a sum");
   }
 
   void add_run_flags(CLI::App& app) {

@@ -4,6 +4,10 @@
 #include <string>
 #include <vector>
 
+namespace tirc {
+struct CompileOptions;
+}
+
 namespace tirc::cli {
 
 // The command line. Each command reads its own part.
@@ -12,6 +16,7 @@ struct Options {
   std::string output;
   std::vector<std::string> shapes;  // Each NAME=DIMS.
   std::vector<std::string> targets{"host"};
+  bool exact = false;
   std::string inputs_file;
   std::vector<std::string> input_files;  // Each NAME=FILE.
   std::vector<std::string> fetches;
@@ -28,6 +33,8 @@ struct Options {
   bool no_weights = false;
   std::string emit = "ir";
 };
+
+CompileOptions compile_options_of(const Options& options);
 
 enum Exit {
   exit_success = 0,

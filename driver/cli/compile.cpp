@@ -2,6 +2,7 @@
 #include "driver/cli/inputs.h"
 #include "driver/cli/terminal.h"
 #include "driver/model_file.h"
+#include "driver/options.h"
 #include "ir/text.h"
 #include "lowering/lower.h"
 
@@ -31,6 +32,10 @@ Artifact compile_with_progress(const Options& options) {
 
 }  // namespace
 
+CompileOptions compile_options_of(const Options& options) {
+  return {.targets = options.targets, .exact = options.exact};
+}
+
 Exit compile_command(const Options& options) {
   const Artifact artifact = compile_with_progress(options);
   artifact.save(options.output);
@@ -46,9 +51,10 @@ Exit opt_command(const Options& options) {
   const std::vector<Pass> passes = passes_named(options.passes);
 
   Function function = run_passes(read_model(options.model, parse_shape_flags(options)), passes);
+  const CompileOptions how = compile_options_of(options);
   // Lowering takes only what the default pipeline makes.
-  if (options.passes.empty() || listing) function = run_passes(function, default_pipeline());
-  fmt::print("{}", listing ? lower_to_text(function, target, *listing)
+  if (options.passes.empty() || listing) function = driver::optimise(function, how);
+  fmt::print("{}", listing ? lower_to_text(function, target, driver::permissions_of(how), *listing)
                            : print(function, {.weights = !options.no_weights}));
   return exit_success;
 }

@@ -1,3 +1,5 @@
+#include <sstream>
+
 #include "driver/cli/reports.h"
 #include "driver/cli/terminal.h"
 #include "driver/model_file.h"
@@ -19,6 +21,8 @@ Inspection inspect_artifact(const std::string& path) {
   Inspection inspection{"tirc", reader.signature()};
   for (const int level : reader.isa_levels())
     inspection.targets.push_back(artifact_format::isa_name(level));
+  std::istringstream flags(std::string(reader.section(artifact_format::SectionKind::options)));
+  for (std::string flag; std::getline(flags, flag);) inspection.options.push_back(flag);
   return inspection;
 }
 
@@ -43,6 +47,7 @@ Inspection inspect_paddle_model(const std::string& path) {
 void print_text(const Inspection& inspection) {
   fmt::print("format {}\n", inspection.format);
   for (const std::string& target : inspection.targets) fmt::print("target {}\n", target);
+  for (const std::string& flag : inspection.options) fmt::print("option {}\n", flag);
   print_signature(inspection.signature);
   if (!inspection.op_counts.empty()) fmt::print("ops\n");
   for (const auto& [name, count] : inspection.op_counts) fmt::print("{:6} {}\n", count, name);

@@ -56,7 +56,8 @@ void print_json(const Inspection& inspection) {
          {"outputs", to_json(inspection.signature.outputs)},
          {"ops", inspection.op_counts},
          {"unsupported", inspection.unsupported},
-         {"targets", inspection.targets}});
+         {"targets", inspection.targets},
+         {"options", inspection.options}});
 }
 
 }  // namespace tirc::cli

@@ -41,6 +41,7 @@ struct Inspection {
   std::map<std::string, int64_t> op_counts;
   std::vector<std::string> unsupported;
   std::vector<std::string> targets;  // Of an artifact.
+  std::vector<std::string> options;  // The flags that it was compiled with.
 };
 
 void print_json(const Timings& timings);

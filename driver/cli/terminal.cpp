@@ -20,11 +20,13 @@ ProgressLine::~ProgressLine() {
 }
 
 CompileOptions ProgressLine::compile_options(const Options& options) {
-  return {options.targets, [this](std::string_view stage, double fraction) {
-            const std::lock_guard lock(mutex_);
-            stage_ = stage;
-            if (fraction > 0) stage_ += fmt::format(" {:.0f}%", 100 * fraction);
-          }};
+  CompileOptions how = compile_options_of(options);
+  how.progress = [this](std::string_view stage, double fraction) {
+    const std::lock_guard lock(mutex_);
+    stage_ = stage;
+    if (fraction > 0) stage_ += fmt::format(" {:.0f}%", 100 * fraction);
+  };
+  return how;
 }
 
 void ProgressLine::draw_until_finished() {

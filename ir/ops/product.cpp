@@ -6,6 +6,18 @@
 namespace tirc {
 namespace {
 
+// A longer sum is taken in f64: in f32, the late terms would drown in the total.
+constexpr int64_t longest_f32_sum = 4096;
+
+template <class Product>
+bool evaluated_in_f64(const Product& op, int64_t depth, const Tensors& in, Tensors& out) {
+  if (in[0].dtype() != DType::f32 || depth <= longest_f32_sum) return false;
+  Tensors wide{Tensor(DType::f64, out[0].shape())};
+  op.evaluate({converted(in[0], DType::f64), converted(in[1], DType::f64)}, wide);
+  out[0] = converted(wide[0], DType::f32);
+  return true;
+}
+
 // y[n] += x[k] · w[k, n], for rows of w that are `stride` apart. Terms are added in order; taking
 // four at a time only saves loading and storing y.
 template <class T>
@@ -111,6 +123,8 @@ Types Conv2d::infer(Inference& in) const {
 }
 
 void Conv2d::evaluate(const Tensors& in, Tensors& out) const {
+  const Ints& filter = in[1].shape();
+  if (evaluated_in_f64(*this, filter[1] * filter[2] * filter[3], in, out)) return;
   convolve(*this, in[0], transposed(in[1], {2, 3, 1, 0}), out[0]);
 }
 
@@ -128,6 +142,7 @@ Types Conv2dTranspose::infer(Inference& in) const {
 
 void Conv2dTranspose::evaluate(const Tensors& in, Tensors& out) const {
   const Ints& filter = in[1].shape();
+  if (evaluated_in_f64(*this, filter[0] / groups * filter[2] * filter[3], in, out)) return;
   const Tensor grouped =
       in[1].reshaped({groups, filter[0] / groups, filter[1], filter[2], filter[3]});
   convolve(*this, in[0], transposed(grouped, {3, 4, 1, 0, 2}), out[0]);
@@ -147,6 +162,7 @@ Types Matmul::infer(Inference& in) const {
 }
 
 void Matmul::evaluate(const Tensors& in, Tensors& out) const {
+  if (evaluated_in_f64(*this, in[0].shape().back(), in, out)) return;
   const Tensor a = widened(in[0]);
   const Tensor b = widened(in[1]);
   const Ints batch = leading(out[0].shape());

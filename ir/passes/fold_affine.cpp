@@ -1,11 +1,15 @@
 // Merges multiplications and additions of constants, and folds them into weights. This rounds
 // differently, so it leaves alone whatever a rounding error could change by a whole step.
+//
+// An added constant may cancel most of a value, as a large mean does. It is therefore never moved
+// past a product or merged with another, unless that value is a sum with rounding errors as large.
 #include <algorithm>
 #include <cmath>
 
 #include "ir/interpreter.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/product.h"
+#include "ir/passes/exactness.h"
 #include "ir/passes/passes.h"
 #include "ir/passes/rules.h"
 
@@ -14,6 +18,7 @@ namespace {
 
 // Far enough from the ends of float32 that no order of two steps overflows or underflows.
 constexpr double largest_tame = 1e15;
+constexpr int longest_search = 8;  // In ops, back from a value.
 
 bool is_tame(Value value) {
   const Tensor* tensor = value.constant();
@@ -58,9 +63,21 @@ bool has_weights(const Node* node) {
 
 // Whether a factor on this value would disappear into the op that makes it.
 bool absorbs_factor(const RuleEngine& engine, Value value) {
-  for (int depth = 0; depth < 8 && !engine.is_shared(value); ++depth) {
+  for (int depth = 0; depth < longest_search && !engine.is_shared(value); ++depth) {
     if (has_weights(value.node()) || step_of(value, Binary::multiply)) return true;
     if (!step_of(value, Binary::add) && !value.made_by<Reshape>() && !value.made_by<Transpose>())
+      break;
+    value = value.node()->operands[0];
+  }
+  return false;
+}
+
+// Whether the value is a product's rounded sum, or a multiple of one.
+bool is_rounded_sum(Value value) {
+  for (int depth = 0; depth < longest_search && value.node(); ++depth) {
+    if (has_inexact_sums(*value.node())) return true;
+    if (!step_of(value, Binary::multiply) && !value.made_by<Reshape>() &&
+        !value.made_by<Transpose>())
       break;
     value = value.node()->operands[0];
   }
@@ -95,7 +112,7 @@ Value merge_like_steps(RuleEngine& engine, const Node& node) {
   for (const Binary::Kind kind : {Binary::add, Binary::multiply}) {
     const Step outer = step_of(node.result(), kind);
     const Step inner = outer ? private_step(engine, outer.x, kind) : Step{};
-    if (!inner) continue;
+    if (!inner || (kind == Binary::add && !is_rounded_sum(inner.x))) continue;
     const Value merged = combine(engine, kind, inner.constant, outer.constant);
     if (merged) return engine.emit(kind, inner.x, merged);
   }
@@ -103,24 +120,13 @@ Value merge_like_steps(RuleEngine& engine, const Node& node) {
 }
 
 // (x + b) * a is x * a + b * a.
-Value distribute(RuleEngine& engine, const Step& sum, Value factor) {
-  const Value offset = combine(engine, Binary::multiply, sum.constant, factor);
-  if (!offset) return {};
-  return engine.emit(Binary::add, engine.emit(Binary::multiply, sum.x, factor), offset);
-}
-
 Value multiply_before_adding(RuleEngine& engine, const Node& node) {
   const Step scale = step_of(node.result(), Binary::multiply);
   const Step sum = scale ? private_step(engine, scale.x, Binary::add) : Step{};
-  return sum && absorbs_factor(engine, sum.x) ? distribute(engine, sum, scale.constant) : Value();
-}
-
-Value merge_adds_around_multiply(RuleEngine& engine, const Node& node) {
-  const Step last = step_of(node.result(), Binary::add);
-  const Step scale = last ? private_step(engine, last.x, Binary::multiply) : Step{};
-  const Step first = scale ? private_step(engine, scale.x, Binary::add) : Step{};
-  const Value affine = first ? distribute(engine, first, scale.constant) : Value();
-  return affine ? engine.emit(Binary::add, affine, last.constant) : Value();
+  if (!sum || !absorbs_factor(engine, sum.x) || !is_rounded_sum(sum.x)) return {};
+  const Value offset = combine(engine, Binary::multiply, sum.constant, scale.constant);
+  if (!offset) return {};
+  return engine.emit(Binary::add, engine.emit(Binary::multiply, sum.x, scale.constant), offset);
 }
 
 // As attention scales its queries after splitting them into heads.
@@ -186,26 +192,6 @@ struct Weights {
     return evaluate(Binary{Binary::multiply}, operands)[0].reshaped(tensor.shape());
   }
 
-  // The result for an input that is `offsets` everywhere.
-  Tensor response(const Tensor& offsets) const {
-    const int64_t inputs = grouped[input_axis];
-    const int64_t outputs = grouped[output_axis];
-    const int64_t stride = offsets.element_count() > 1 ? 1 : 0;
-    std::vector<double> sums(grouped[0] * outputs);
-    const float* weight = tensor.data<float>();
-    for (int64_t group = 0; group < grouped[0]; ++group) {
-      for (int64_t i = 0; i < grouped[1]; ++i) {
-        for (int64_t j = 0; j < grouped[2]; ++j) {
-          const auto [in, out] = input_axis == 1 ? std::pair{i, j} : std::pair{j, i};
-          const double offset = offsets.data<float>()[(group * inputs + in) * stride];
-          for (int64_t tap = 0; tap < grouped[3]; ++tap)
-            sums[group * outputs + out] += offset * *weight++;
-        }
-      }
-    }
-    return Tensor::of_reals(DType::f32, {std::ssize(sums)}, sums);
-  }
-
   Tensor tensor;
   Ints grouped;
   int input_axis = 1;
@@ -228,19 +214,6 @@ bool folds_input(const Node& node) {
   return has_weights(&node) && (!node.as<Matmul>() || node.operands[1].rank() == 2);
 }
 
-// Whether every tap of every window lies on the input.
-bool reads_no_padding(const Node& node) {
-  const auto* conv = node.as<Conv2d>();
-  if (!conv) return node.as<Matmul>() != nullptr;
-  for (int axis : {0, 1}) {
-    const Dim span = conv->dilations[axis] * (node.operands[1].dim(axis + 2) - 1) + 1;
-    const bool may_overhang = conv->strides[axis] > 1 && span != 1 &&
-                              !provably_less_equal(span, node.operands[0].dim(axis + 1));
-    if (may_overhang || conv->before[axis] != 0 || conv->after[axis] != 0) return false;
-  }
-  return true;
-}
-
 Value scale_into_weights_after(RuleEngine& engine, const Node& node) {
   if (!folds_input(node)) return {};
   const Step scale = private_step(engine, node.operands[0], Binary::multiply);
@@ -250,16 +223,7 @@ Value scale_into_weights_after(RuleEngine& engine, const Node& node) {
   return engine.emit(node.op, {scale.x, engine.constant(scaled)});
 }
 
-Value offset_into_bias_after(RuleEngine& engine, const Node& node) {
-  if (!folds_input(node) || !reads_no_padding(node)) return {};
-  const Step sum = private_step(engine, node.operands[0], Binary::add);
-  if (!is_channelwise(sum)) return {};
-  const Value bias = engine.constant(Weights(node).response(*sum.constant.constant()));
-  if (!is_tame(bias)) return {};
-  return engine.emit(Binary::add, engine.emit(node.op, {sum.x, node.operands[1]}), bias);
-}
-
-// Padding would not get the offset, so that stays: x * a + b is (x + b / a) * a.
+// The offset stays in front of the product: x * a + b is (x + b / a) * a.
 Value scale_past_offset(RuleEngine& engine, const Node& node) {
   if (!folds_input(node)) return {};
   const Step sum = private_step(engine, node.operands[0], Binary::add);
@@ -272,49 +236,17 @@ Value scale_past_offset(RuleEngine& engine, const Node& node) {
   return engine.emit(node.op, {engine.emit(Binary::add, scale.x, offset), engine.constant(scaled)});
 }
 
-bool is_discontinuous(const Node& node) {
-  if (const auto* cast = node.as<Cast>()) return cast->to != DType::f32 && cast->to != DType::f64;
-  if (const auto* unary = node.as<Unary>()) {
-    return unary->kind >= Unary::floor && unary->kind <= Unary::round_away;
-  }
-  const auto* binary = node.as<Binary>();
-  if (!binary) return false;
-  // A test of the sign picks between two pieces of an activation, which meet at zero.
-  if (binary->kind > Binary::not_equal) return !is_filled_with(node.operands[1], 0);
-  return binary->is_comparison() || binary->kind == Binary::floor_divide ||
-         binary->kind == Binary::modulo;
-}
-
-// The values that reach a rounding or a comparison with no sum of products on the way.
-std::vector<bool> find_exact_values(const Function& function) {
-  std::vector<bool> exact(function.value_count);
-  for (const Node* node : nodes_last_first(function)) {
-    const Fusion fusion = node->op.info().fusion;
-    const bool passes_on =
-        fusion == Fusion::elementwise || fusion == Fusion::injective || node->op.as<Concatenate>();
-    if (!passes_on || !(is_discontinuous(*node) || exact[node->result().id()])) continue;
-    for (Value operand : node->operands) exact[operand.id()] = true;
-  }
-  return exact;
-}
-
-Function apply(const Function& function, std::span<const RuleEngine::Rule> rules) {
-  const std::vector<bool> exact = find_exact_values(function);
-  return RuleEngine::run(function, rules,
-                         [&](const Node& old) { return exact[old.result().id()]; });
-}
-
 }  // namespace
 
 Function fold_affine(const Function& function) {
   static constexpr RuleEngine::Rule merging[]{as_step, merge_like_steps, multiply_before_adding,
-                                              merge_adds_around_multiply, scale_before_moving};
-  static constexpr RuleEngine::Rule folding[]{
-      merge_like_steps,         multiply_before_adding,    scale_before_moving,
-      scale_after_matmul,       scale_into_weights_before, drop_zero_bias,
-      scale_into_weights_after, offset_into_bias_after,    scale_past_offset};
+                                              scale_before_moving};
+  static constexpr RuleEngine::Rule folding[]{merge_like_steps,          multiply_before_adding,
+                                              scale_before_moving,       scale_after_matmul,
+                                              scale_into_weights_before, drop_zero_bias,
+                                              scale_into_weights_after,  scale_past_offset};
   // Chains are merged first, so that each weight is scaled at most once from each side.
-  return apply(apply(function, merging), folding);
+  return RuleEngine::run_where_inexact(RuleEngine::run_where_inexact(function, merging), folding);
 }
 
 }  // namespace tirc

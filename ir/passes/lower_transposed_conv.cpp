@@ -79,6 +79,7 @@ Value convolve_phases(RuleEngine& engine, const Conv2d& conv, Value image, const
   return engine.emit(Concatenate{3}, pieces);
 }
 
+template <int64_t max_growth>
 Value split_into_phases(RuleEngine& engine, const Node& node) {
   const auto* op = node.as<Conv2dTranspose>();
   const Tensor* filter = op ? node.operands[1].constant() : nullptr;
@@ -87,7 +88,7 @@ Value split_into_phases(RuleEngine& engine, const Node& node) {
   const Axis y(*op, node, 0);
   const Axis x(*op, node, 1);
   const double growth = 1.0 * y.stride * y.window / y.taps * x.stride * x.window / x.taps;
-  if (growth > max_filter_growth) return {};
+  if (growth > max_growth) return {};
   const int64_t phases = y.stride * x.stride;
   if (op->groups > 1 && phases > max_phases_of_groups) return {};
 
@@ -138,16 +139,25 @@ Value pointwise_conv_before_shuffle(RuleEngine& engine, const Node& node) {
   return engine.emit(*shuffle, {engine.emit(Reshape{blocks}, {result})});
 }
 
+template <int64_t max_growth>
 constexpr RuleEngine::Rule rules[]{
-    split_into_phases,       elementwise_before_shuffle,
-    elementwise_before_crop, pointwise_conv_before_shuffle,
-    merge_reshapes,          join_epilogue_across_reshape,
+    split_into_phases<max_growth>,
+    elementwise_before_shuffle,
+    elementwise_before_crop,
+    pointwise_conv_before_shuffle,
+    merge_reshapes,
+    join_epilogue_across_reshape,
 };
 
 }  // namespace
 
 Function lower_transposed_conv(const Function& function) {
-  return RuleEngine::run(function, rules);
+  return RuleEngine::run(function, rules<max_filter_growth>);
+}
+
+// A filter that does not grow has no added zeros, which would make NaN of an infinite pixel.
+Function lower_transposed_conv_exactly(const Function& function) {
+  return RuleEngine::run(function, rules<1>);
 }
 
 }  // namespace tirc

@@ -1,6 +1,7 @@
 ir_sources += files(
   'choose_layout.cpp',
   'dynamic_to_static.cpp',
+  'exactness.cpp',
   'fold_affine.cpp',
   'fold_constants.cpp',
   'fold_shuffles.cpp',

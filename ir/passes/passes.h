@@ -18,4 +18,8 @@ Function fold_shuffles(const Function& function);
 Function shape_kernels(const Function& function);
 Function shrink_tensors(const Function& function);
 
+// The parts of those passes that change nothing but the order of a sum.
+Function lower_transposed_conv_exactly(const Function& function);
+Function shape_kernels_exactly(const Function& function);
+
 }  // namespace tirc

@@ -14,8 +14,10 @@ struct Pass {
 
 // In order; a pass may appear more than once. Its result is what lowering takes.
 std::span<const Pass> default_pipeline();
+// The same without the rewrites that change more than the order of a sum.
+std::span<const Pass> exact_pipeline();
 const Pass& find_pass(std::string_view name);  // Throws Error, listing the names.
-// Debug builds verify after each pass.
+// Verifies after each pass when TIRC_VERIFY_PASSES is set in the environment, as in the tests.
 Function run_passes(Function function, std::span<const Pass> passes);
 
 }  // namespace tirc

@@ -5,6 +5,7 @@
 
 #include "ir/interpreter.h"
 #include "ir/ops/movement.h"
+#include "ir/passes/exactness.h"
 #include "ir/passes/passes.h"
 
 namespace tirc {
@@ -39,15 +40,23 @@ Value row_for(RuleEngine& engine, Value value, Dim channels) {
 
 }  // namespace
 
-Function RuleEngine::run(const Function& function, std::span<const Rule> rules,
-                         const Filter& is_exempt) {
+Function RuleEngine::run(const Function& function, std::span<const Rule> rules) {
+  return sweep(function, rules, std::vector<bool>(function.value_count));
+}
+
+Function RuleEngine::run_where_inexact(const Function& function, std::span<const Rule> rules) {
+  return sweep(function, rules, find_exact_values(function));
+}
+
+Function RuleEngine::sweep(const Function& function, std::span<const Rule> rules,
+                           const std::vector<bool>& exempt) {
   const std::vector<int64_t> uses = count_uses(function);
   RuleEngine engine(rules);
   return remove_dead_code(Rewriter::run(function, [&](Rewriter& rewriter, const Node& old) {
     engine.builder_ = &rewriter.builder();
     Values results = rewriter.copy(old);
     const bool is_plain = results.size() == 1 && !old.dynamic && old.regions.empty();
-    if (is_plain && !(is_exempt && is_exempt(old))) results[0] = engine.improved(results[0]);
+    if (is_plain && !exempt[old.result().id()]) results[0] = engine.improved(results[0]);
     for (size_t i = 0; i < results.size(); ++i) {
       if (uses[old.results[i].id()] > 1) engine.mark_shared(results[i]);
     }

@@ -12,10 +12,10 @@ class RuleEngine {
   // Gets a static node with one result, whose operands are rewritten already. Returns a value to
   // stand for that result, or a null one.
   using Rule = Value (*)(RuleEngine& engine, const Node& node);
-  using Filter = std::function<bool(const Node& old)>;
 
-  static Function run(const Function& function, std::span<const Rule> rules,
-                      const Filter& is_exempt = {});
+  static Function run(const Function& function, std::span<const Rule> rules);
+  // For rules that round differently: they skip the values that must stay exact.
+  static Function run_where_inexact(const Function& function, std::span<const Rule> rules);
 
   // Folds the op when its operands are constants, and otherwise applies the rules to it.
   Value emit(const Op& op, const Values& operands);
@@ -29,6 +29,8 @@ class RuleEngine {
 
  private:
   explicit RuleEngine(std::span<const Rule> rules) : rules_(rules) {}
+  static Function sweep(const Function& function, std::span<const Rule> rules,
+                        const std::vector<bool>& exempt);
   Value improved(Value value);
   void mark_shared(Value value);
 

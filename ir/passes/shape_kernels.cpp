@@ -144,12 +144,19 @@ Value multiply_by_computed_filter(RuleEngine& engine, const Node& node) {
   return engine.emit(Matmul{}, {image, engine.emit(Transpose{{1, 0}}, {matrix})});
 }
 
-constexpr RuleEngine::Rule rules[]{multiply_by_computed_filter, merge_narrow_groups,
-                                   reduce_rows_first,           broadcast_before_pointwise_conv,
-                                   transpose_before_enlarging,  enlarge_last_axis_first};
-
 }  // namespace
 
-Function shape_kernels(const Function& function) { return RuleEngine::run(function, rules); }
+Function shape_kernels_exactly(const Function& function) {
+  static constexpr RuleEngine::Rule rules[]{
+      multiply_by_computed_filter, broadcast_before_pointwise_conv, transpose_before_enlarging};
+  return RuleEngine::run(function, rules);
+}
+
+Function shape_kernels(const Function& function) {
+  static constexpr RuleEngine::Rule filling_with_zeros[]{merge_narrow_groups};
+  static constexpr RuleEngine::Rule rounding[]{reduce_rows_first, enlarge_last_axis_first};
+  const Function shaped = shape_kernels_exactly(RuleEngine::run(function, filling_with_zeros));
+  return RuleEngine::run_where_inexact(shaped, rounding);
+}
 
 }  // namespace tirc

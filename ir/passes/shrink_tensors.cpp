@@ -6,6 +6,7 @@
 #include "ir/ops/product.h"
 #include "ir/ops/reduction.h"
 #include "ir/ops/resize.h"
+#include "ir/passes/exactness.h"
 #include "ir/passes/passes.h"
 #include "ir/passes/rules.h"
 
@@ -140,6 +141,8 @@ Value average_before_affine(RuleEngine& engine, const Node& node) {
     const Value x = step.operands[side];
     const Value small = step.operands[1 - side];
     if (x.shape() != large.shape() || !is_constant_along(small, axes, x.rank())) continue;
+    // A large mean that the addition takes away would drown the rest in the average of x.
+    if (made_by_binary(large, Binary::add) && !(x.node() && has_inexact_sums(*x.node()))) continue;
     const bool is_shared = engine.is_shared(large);
     if (is_shared && !averages_first(engine, node, x, is_shared)) continue;
     return engine.emit(step.op, {engine.emit(node.op, {x}), small});
@@ -154,6 +157,8 @@ constexpr RuleEngine::Rule rules[]{
 
 }  // namespace
 
-Function shrink_tensors(const Function& function) { return RuleEngine::run(function, rules); }
+Function shrink_tensors(const Function& function) {
+  return RuleEngine::run_where_inexact(function, rules);
+}
 
 }  // namespace tirc

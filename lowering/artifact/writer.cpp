@@ -43,8 +43,9 @@ void append_weights(std::string& file, const WeightPool& weights) {
 }  // namespace
 
 std::string serialize(const Function& function, const std::map<Isa, Code>& code,
-                      const WeightPool& weights) {
-  Header header{.version = version, .section_count = static_cast<uint32_t>(2 + 2 * code.size())};
+                      const WeightPool& weights, std::string_view options) {
+  const size_t section_count = (options.empty() ? 2 : 3) + 2 * code.size();
+  Header header{.version = version, .section_count = static_cast<uint32_t>(section_count)};
   std::string file(sizeof header + header.section_count * sizeof(Section), '\0');
   std::string table;
   const auto add_section = [&](SectionKind kind, Isa isa, const auto& append) {
@@ -56,6 +57,7 @@ std::string serialize(const Function& function, const std::map<Isa, Code>& code,
   };
 
   add_section(SectionKind::signature, {}, [&] { file += signature_of(function); });
+  if (!options.empty()) add_section(SectionKind::options, {}, [&] { file += options; });
   for (const auto& [isa, sections] : code) {
     add_section(SectionKind::image, isa, [&] { file += sections.image; });
     add_section(SectionKind::symbols, isa, [&] { file += sections.symbols; });

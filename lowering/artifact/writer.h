@@ -12,6 +12,6 @@ namespace tirc::artifact {
 
 // The bytes of a .tirc file with `function`'s signature.
 std::string serialize(const Function& function, const std::map<Isa, Code>& code,
-                      const WeightPool& weights);
+                      const WeightPool& weights, std::string_view options = {});
 
 }  // namespace tirc::artifact

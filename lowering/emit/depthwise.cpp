@@ -193,7 +193,6 @@ class DepthwiseEmitter {
 }  // namespace
 
 void emit(Scope& scope, const DepthwiseKernel& kernel, const Units& units) {
-  scope.code().allow_contraction(kernel.store.contracts);
   DepthwiseEmitter(scope, kernel).emit(units);
 }
 

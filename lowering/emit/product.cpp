@@ -25,6 +25,13 @@ class ProductEmitter {
   }
 
  private:
+  // A part of the depth.
+  struct Slice {
+    Val first;
+    Val last;  // Whether it is.
+    Ptr sums;  // Where the current tile keeps those of the slices before.
+  };
+
   // The last tile moves back to end at the last row.
   Val first_row_of(Val tile) const { return max(min(tile * tile_.rows, rows_ - tile_.rows), 0); }
 
@@ -48,24 +55,87 @@ class ProductEmitter {
       at_origin[loop.symbol] = 0;
     }
     operands.row_stride = stride(kernel_.row.symbol);
-    const Ptr left =
+    operands.left =
         scope_.pointer({kernel_.left.buffer, substitute(kernel_.left.offset, at_origin)});
-    const Ptr right = scope_.pointer(kernel_.right);
-    const Val panel_floats = depth * tile_.columns();
+    operands.panel = scope_.pointer(kernel_.right);
 
+    const Blocking& blocking = kernel_.blocking;
+    if (blocking.slice_depth == 0) return emit_panels(block, operands, depth, {});
+    code_.loop(block.first_panel, block.end_panel, blocking.block_panels, [&](Val first_panel) {
+      TileBlock part = block;
+      part.first_panel = first_panel;
+      part.end_panel = min(first_panel + blocking.block_panels, block.end_panel);
+      const bool divides = floor_mod(kernel_.depth[0].end, blocking.slice_depth) == 0;
+      // An empty depth still has one slice, whose sums are zeros.
+      code_.loop(0, max(depth, 1), blocking.slice_depth, [&](Val first) {
+        TileOperands slice = operands;
+        Depth& loop = slice.depth[0];
+        const Val length = code_.constant(DType::i64, blocking.slice_depth);
+        loop.count = divides && depth.constant() ? length : min(depth - first, length);
+        slice.left = slice.left + first * loop.left_stride;
+        emit_panels(part, slice, depth, Slice{first, first + length >= depth});
+      });
+    });
+  }
+
+  // `origin` points to the first row and the first panel of the batch.
+  void emit_panels(const TileBlock& block, const TileOperands& origin, Val depth,
+                   std::optional<Slice> slice) {
+    const Val panel_floats = depth * tile_.columns();
+    const Val steps = slice ? origin.depth[0].count : depth;
+    const Val tiles = block.end_tile - block.first_tile;
     code_.loop(block.first_panel, block.end_panel, 1, [&](Val panel) {
-      operands.panel = right + panel * panel_floats;
-      const Prefetcher prefetcher(code_, operands.panel + panel_floats, panel_floats,
-                                  (block.end_tile - block.first_tile) * depth,
-                                  std::max(kernel_.blocking.prefetch_lines, 1));
+      TileOperands operands = origin;
+      operands.panel = origin.panel + panel * panel_floats;
+      Val next = panel_floats;
+      if (slice) {
+        const Val to_next_slice =
+            (block.first_panel - panel) * panel_floats + steps * tile_.columns();
+        const Val to_next_block = panel_floats - slice->first * tile_.columns();
+        next = slice->first * tile_.columns() +
+               select(panel + 1 < block.end_panel, next,
+                      select(slice->last, to_next_block, to_next_slice));
+      }
+      const Prefetcher prefetcher(code_, operands.panel + next, steps * tile_.columns(),
+                                  tiles * steps, std::max(kernel_.blocking.prefetch_lines, 1));
       operands.prefetcher = kernel_.blocking.prefetch_lines > 0 ? &prefetcher : nullptr;
       code_.loop(block.first_tile, block.end_tile, 1, [&](Val tile) {
         const Val row = first_row_of(tile);
-        operands.left = left + row * operands.row_stride;
-        look_ahead(row, panel);
-        emit_tile(operands, row, panel);
+        operands.left = origin.left + row * operands.row_stride;
+        if (!slice) {
+          look_ahead(row, panel);
+        } else {
+          const Val number = (panel - block.first_panel) * tiles + (tile - block.first_tile);
+          slice->sums = scope_.pointer(kernel_.partial_sums) + number * (tile_.rows * row_floats());
+          code_.branch(slice->last, [&] { look_ahead(row, panel); });
+        }
+        emit_tile(operands, row, panel, slice);
       });
     });
+  }
+
+  int64_t row_floats() const { return int64_t{tile_.vectors} * tile_.lanes; }
+
+  // Gives `finish` the tile's sums over the whole depth, once the last slice is in.
+  void multiply(const RegisterTile& tile, TileOperands operands, bool compact,
+                const std::optional<Slice>& slice, const std::function<void(const Vals&)>& finish) {
+    if (!slice) return finish(multiply_tile(scope_, tile, operands, compact));
+    operands.panel = operands.panel + slice->first * tile.columns();
+    std::vector<Var> totals;
+    for (const Val& sum : multiply_tile(scope_, tile, operands, compact))
+      totals.emplace_back(code_, sum);
+    const auto place = [&](size_t i) { return slice->sums + static_cast<int64_t>(i) * tile.lanes; };
+    code_.branch(slice->first != 0, [&] {
+      for (size_t i = 0; i < totals.size(); ++i)
+        totals[i].set(totals[i].get() + place(i).load(tile.lanes));
+    });
+    Vals sums;
+    for (const Var& total : totals) sums.push_back(total.get());
+    code_.branch(
+        slice->last, [&] { finish(sums); },
+        [&] {
+          for (size_t i = 0; i < sums.size(); ++i) place(i).store(sums[i]);
+        });
   }
 
   // Spread between the tiles, fetches from memory overlap with the arithmetic.
@@ -89,7 +159,8 @@ class ProductEmitter {
   }
 
   // Whole tiles with a short epilogue finish in registers. The others are parked on the stack.
-  void emit_tile(const TileOperands& operands, Val row, Val panel) {
+  void emit_tile(const TileOperands& operands, Val row, Val panel,
+                 const std::optional<Slice>& slice) {
     const Val column = panel * tile_.columns();
     const bool narrow =
         tile_.along_depth || (panels_.trimmed && panels_.columns.value() < tile_.lanes);
@@ -97,17 +168,18 @@ class ProductEmitter {
     const Val all_columns = panels_.trimmed || floor_mod(panels_.columns, tile_.columns()) == 0
                                 ? Val(1)
                                 : column + tile_.columns() <= scope_.dim(panels_.columns);
-    const Var parked(code_, code_.constant(DType::boolean, 1));
+    const Var parked(code_, slice ? slice->last : code_.constant(DType::boolean, 1));
     switch_on_panel(code_, panels_, panel, [&](const RegisterTile& tile, bool last) {
       const auto all_rows = [&] {
-        const Vals sums = multiply_tile(scope_, tile, operands);
-        code_.branch(
-            unrolls ? all_columns : Val(0),
-            [&] {
-              finish(sums, tile, last, row, column);
-              parked.set(0);
-            },
-            [&] { park(sums, tile, last, parked_); });
+        multiply(tile, operands, false, slice, [&](const Vals& sums) {
+          code_.branch(
+              unrolls ? all_columns : Val(0),
+              [&] {
+                finish(sums, tile, last, row, column);
+                parked.set(0);
+              },
+              [&] { park(sums, tile, last, parked_); });
+        });
       };
       const auto row_by_row = [&] {
         code_.loop(0, rows_, 1, [&](Val i) {
@@ -115,7 +187,10 @@ class ProductEmitter {
           one_row.left = operands.left + i * operands.row_stride;
           RegisterTile flat = tile;
           flat.rows = 1;
-          park(multiply_tile(scope_, flat, one_row, true), flat, last, parked_ + i * parked_pitch_);
+          std::optional<Slice> own = slice;
+          if (own) own->sums = own->sums + i * row_floats();
+          multiply(flat, one_row, true, own,
+                   [&](const Vals& sums) { park(sums, flat, last, parked_ + i * parked_pitch_); });
         });
       };
       code_.branch(rows_ >= tile_.rows, all_rows, row_by_row);
@@ -188,7 +263,6 @@ class ProductEmitter {
 }  // namespace
 
 void emit(Scope& scope, const ProductKernel& kernel, const Units& units) {
-  scope.code().allow_contraction(kernel.store.contracts);
   ProductEmitter(scope, kernel).emit(units);
 }
 

@@ -255,7 +255,11 @@ Val Scope::compute(const ExprNode& node) {
       return decay(operand(0));
     case ExprNode::binary: {
       const Val first = operand(0);
-      return apply(static_cast<Binary::Kind>(node.operation), first, operand(1));
+      const Val second = operand(1);
+      code_.allow_contraction(node.contracts);
+      const Val result = apply(static_cast<Binary::Kind>(node.operation), first, second);
+      code_.allow_contraction(false);
+      return result;
     }
     case ExprNode::select: {
       const Vals x{operand(0), operand(1), operand(2)};
@@ -300,14 +304,28 @@ Val Scope::guarded(const ExprNode& node) {
   return result.get();
 }
 
+// A long sum is taken in runs, each from zero, so that late terms do not drown in the total.
 Val Scope::fold(const ExprNode& node) {
+  const Val identity = value(node.operands[0]);
+  const Val end = dim(node.dims[1]);
+  const Val begin = dim(node.dims[0]);
+  hoist(node.operands[1], false);
+  if (static_cast<Combine>(node.operation) != Combine::sum || node.dtype != DType::f32 ||
+      provably_less_equal(node.dims[1] - node.dims[0], longest_sum))
+    return fold_run(node, begin, end, identity);
+  const Var total(code_, identity.splat(varies(node.locals) ? lane().count : 1));
+  code_.loop(begin, end, longest_sum, [&](Val first) {
+    const Val run = fold_run(node, first, min(first + longest_sum, end), identity);
+    total.set(total.get() + run);
+  });
+  return total.get();
+}
+
+Val Scope::fold_run(const ExprNode& node, Val begin, Val end, Val identity) {
   const auto combine = static_cast<Combine>(node.operation);
   const Expr& body = node.operands[1];
   const bool in_lanes = varies(node.locals);
-  const Val identity = value(node.operands[0]);
-  const Val end = dim(node.dims[1]);
-  const Var position(code_, dim(node.dims[0]));
-  hoist(body, false);
+  const Var position(code_, begin);
   const Var total(code_, identity.splat(in_lanes ? lane().count : 1));
   if (!in_lanes && !has_fold_over(body, node.symbol) && !diverges(body, node.symbol)) {
     const int lanes =

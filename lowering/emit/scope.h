@@ -83,6 +83,7 @@ class Scope {
   Val checked(const ExprNode& node);
   Val guarded(const ExprNode& node);
   Val fold(const ExprNode& node);
+  Val fold_run(const ExprNode& node, Val begin, Val end, Val identity);
   Val fold_in_lanes(const ExprNode& node, const Var& position, Val end, int lanes, Val identity);
 
   Code& code_;

@@ -48,8 +48,13 @@ Vals transform_output(const Vals& points, const WinogradAxis& axis) {
   for (size_t r = 0; r < roots.size(); ++r) {
     const Vals parts{points[2 * r + 1] + points[2 * r + 2], points[2 * r + 1] - points[2 * r + 2]};
     for (size_t i = 0; i < results.size(); ++i) {
-      const Val term = i == 0 ? parts[0] : parts[i % 2] * std::pow(roots[r], i);
-      results[i] = results[i].raw() == nullptr ? term : results[i] + term;
+      const double factor = std::pow(roots[r], i);
+      if (results[i].raw() == nullptr) {
+        results[i] = parts[i % 2] * factor;
+      } else {
+        results[i] = factor == 1 ? results[i] + parts[i % 2]
+                                 : multiply_add(parts[i % 2], factor, results[i]);
+      }
     }
   }
   return results;
@@ -303,7 +308,6 @@ class WinogradEmitter {
 }  // namespace
 
 void emit(Scope& scope, const WinogradKernel& kernel, const Units& units) {
-  scope.code().allow_contraction(kernel.store.contracts);
   WinogradEmitter(scope, kernel).emit(units);
 }
 

@@ -127,6 +127,10 @@ Blocking choose_blocking(const Panels& panels, const ProductSize& size, Dim all_
           if_negative(2 * all_rows - panels.columns, 1, 0)};
 }
 
+void slice_depth(Blocking& blocking, Dim depth) {
+  if (depth.upper_bound() > longest_sum) blocking.slice_depth = longest_sum / 4;
+}
+
 Tensor pack(const MatrixSource& source, const Panels& panels) {
   if (panels.tile.along_depth) return pack_along_depth(source, panels.tile);
   const int64_t columns = panels.columns.value();

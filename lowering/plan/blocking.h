@@ -38,6 +38,10 @@ struct Blocking {
   int64_t block_tiles = 1;  // Row tiles that meet one panel before the next.
   int prefetch_lines = 0;   // Of the next panel, to fetch in each turn of the depth loop.
   Dim split_panels;         // 1 when the units of work are panels, and 0 when they are row tiles.
+  // When set, the depth is summed in slices of this length, each from zero. The tiles of a block of
+  // rows and `block_panels` panels all finish one slice before the next.
+  int64_t slice_depth = 0;
+  int64_t block_panels = 1;
 
   const RegisterTile& tile() const { return panels.tile; }
   int64_t block_rows() const { return block_tiles * tile().rows; }
@@ -58,7 +62,10 @@ RegisterTile choose_tile(const Target& target, const ProductSize& size, int most
 std::optional<RegisterTile> tile_along_depth(const Target& target, const ProductSize& size,
                                              int64_t run, int most_rows);
 int prefetch_lines(const RegisterTile& tile, int64_t rows);  // For the rows of one block.
+// In one float32 sum of more terms than this, the late ones would drown in the total.
+inline constexpr int64_t longest_sum = 4096;
 Blocking choose_blocking(const Panels& panels, const ProductSize& size, Dim all_rows);
+void slice_depth(Blocking& blocking, Dim depth);
 
 // Packs trimmed panels of the matrices whose element (k, column) of batch b is at
 // source[b * batch_stride + depth_offsets[k] + column * column_stride]. Returns [batches, floats].

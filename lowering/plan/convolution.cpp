@@ -76,7 +76,8 @@ class Convolution {
   // Whether to take the result row by row, rather than all its pixels as one list.
   bool prefers_rows(const Dims& pixels) const {
     const int64_t width = product_.estimate(pixels[2]);
-    if (groups_ != 1) return false;
+    // Only a depth that is one run of memory can be summed in slices.
+    if (groups_ != 1 || (taps_ > 1 && taps_ * ins_ > 4 * longest_sum)) return false;
     if (!has_one_tap(product_.anchor))
       return width >= (has_few_channels() ? wide_row_for_few_channels : wide_row);
     // In one list, an operand that is not dense would cost divisions for each pixel.

@@ -64,6 +64,8 @@ Expr Draft::element(Value value, const Dims& index) {
     result = expr::load(value.dtype(), view->at(index));
   } else {
     result = computed_element(*this, *value.node(), index);
+    if (contracts_ && !is_exact(value) && value.made_by<Binary>() != nullptr)
+      result = expr::contracting(result);
     note_node(*value.node());
   }
   known_[value].push_back({index, result});

@@ -22,6 +22,9 @@ class Draft {
   // From now on, the elements of `value` come from `source`.
   void override(Value value, Source source);
   void forget_overrides();
+  // From now on, a multiplication and the addition that takes it round once, unless one is exact.
+  void allow_contraction() { contracts_ = true; }
+  bool is_exact(Value value) const { return groups_.is_exact(value); }
   // Calls `visit` for each box of `root` that has a formula of its own: one for each piece of its
   // group's assembly, or else once.
   void for_each_box(Value root,
@@ -53,6 +56,7 @@ class Draft {
   Label label_;
   Dim scratch_bytes_;
   int symbol_count_ = 0;
+  bool contracts_ = false;
 };
 
 Dims broadcast_index(const Dims& index, const Dims& shape, const Dims& operand_shape);

@@ -154,6 +154,12 @@ Expr keep(Expr value, Place place) {
                .buffer = place.buffer});
 }
 
+Expr contracting(const Expr& x) {
+  ExprNode node = *x;
+  node.contracts = true;
+  return std::make_shared<const ExprNode>(std::move(node));
+}
+
 }  // namespace expr
 
 Expr operator+(Expr a, Expr b) { return expr::binary(Binary::add, std::move(a), std::move(b)); }

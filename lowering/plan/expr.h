@@ -51,7 +51,8 @@ struct ExprNode {
   DType dtype;
   std::vector<Expr> operands;
   Dims dims;
-  int operation = 0;  // A Unary::Kind, a Binary::Kind or a Combine.
+  int operation = 0;       // A Unary::Kind, a Binary::Kind or a Combine.
+  bool contracts = false;  // With a neighbour that does too, it may be one fused multiply-add.
   uint64_t bits = 0;
   BufferId buffer = scratch_buffer;
   Dim symbol;
@@ -77,6 +78,7 @@ Expr checked(Expr index, Dim size);
 Expr guarded(const Dims& non_negative, Expr body);
 Expr fold(Combine combine, Expr initial, Dim symbol, Dim begin, Dim end, Expr body);
 Expr keep(Expr value, Place place);
+Expr contracting(const Expr& x);
 
 }  // namespace expr
 

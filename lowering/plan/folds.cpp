@@ -103,8 +103,9 @@ struct Span {
   Dim count;
 };
 
-Expr pooled(Draft& draft, PoolKind kind, Value x, const Dims& index,
+Expr pooled(Draft& draft, PoolKind kind, const Node& node, const Dims& index,
             const std::function<Span(int64_t)>& span_of) {
+  const Value x = node.operands[0];
   const Span rows = span_of(0);
   const Span columns = span_of(1);
   const Dim y = draft.new_index(x.dim(1));
@@ -113,11 +114,15 @@ Expr pooled(Draft& draft, PoolKind kind, Value x, const Dims& index,
                           {{y, rows.begin, rows.end}, {column, columns.begin, columns.end}},
                           draft.element(x, {index[0], y, column, index[3]}));
   if (kind == PoolKind::max) return total;
-  return total * (expr::number(x.dtype(), 1) / count_as(x.dtype(), rows.count * columns.count));
+  const Expr count = count_as(x.dtype(), rows.count * columns.count);
+  // 49 * (1 / 49) is less than 1.
+  return draft.is_exact(node.result()) ? total / count
+                                       : total * (expr::number(x.dtype(), 1) / count);
 }
 
-Expr element(Draft& draft, const Pool2d& op, Value x, const Dims& index) {
-  return pooled(draft, op.kind, x, index, [&](int64_t i) -> Span {
+Expr element(Draft& draft, const Pool2d& op, const Node& node, const Dims& index) {
+  const Value x = node.operands[0];
+  return pooled(draft, op.kind, node, index, [&](int64_t i) -> Span {
     const Dim size = x.dim(i + 1);
     const Dim start = index[i + 1] * op.strides[i] - op.before[i];
     const Dim begin = max(start, 0);
@@ -127,8 +132,9 @@ Expr element(Draft& draft, const Pool2d& op, Value x, const Dims& index) {
   });
 }
 
-Expr element(Draft& draft, const AdaptivePool2d& op, Value x, const Dims& index) {
-  return pooled(draft, op.kind, x, index, [&](int64_t i) -> Span {
+Expr element(Draft& draft, const AdaptivePool2d& op, const Node& node, const Dims& index) {
+  const Value x = node.operands[0];
+  return pooled(draft, op.kind, node, index, [&](int64_t i) -> Span {
     const Dim begin = floor_div(index[i + 1] * x.dim(i + 1), op.size[i]);
     const Dim end = ceil_div((index[i + 1] + 1) * x.dim(i + 1), op.size[i]);
     return {begin, end, end - begin};
@@ -180,8 +186,8 @@ Expr folded_element(Draft& draft, const Node& node, const Dims& index) {
   if (const auto* op = node.op.as<Reduce>()) return element(draft, *op, x, index);
   if (const auto* op = node.op.as<Softmax>()) return element(draft, *op, x, index);
   if (const auto* op = node.op.as<LayerNorm>()) return element(draft, *op, x, index);
-  if (const auto* op = node.op.as<Pool2d>()) return element(draft, *op, x, index);
-  if (const auto* op = node.op.as<AdaptivePool2d>()) return element(draft, *op, x, index);
+  if (const auto* op = node.op.as<Pool2d>()) return element(draft, *op, node, index);
+  if (const auto* op = node.op.as<AdaptivePool2d>()) return element(draft, *op, node, index);
   if (node.op.as<Matmul>() != nullptr) return matmul_element(draft, node, index);
   if (const auto* op = node.op.as<Conv2d>()) {
     return convolved(draft, node, index, op->groups, false, [&](int64_t i, Dim tap, Dims&) {

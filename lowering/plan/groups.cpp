@@ -9,6 +9,7 @@
 #include "ir/ops/product.h"
 #include "ir/ops/reduction.h"
 #include "ir/ops/resize.h"
+#include "ir/passes/exactness.h"
 #include "ir/walk.h"
 #include "lowering/plan/inlining.h"
 #include "lowering/plan/view.h"
@@ -91,7 +92,10 @@ bool only_moves(const Node& node) {
   return node.op.info().fusion == Fusion::injective || pieces_of(node).has_value();
 }
 
-Groups::Groups(const Function& function) : facts_(function.value_count) {
+Groups::Groups(const Function& function, const Permissions& permissions)
+    : exact_(permissions.inexact ? find_exact_values(function)
+                                 : std::vector(function.value_count, true)),
+      facts_(function.value_count) {
   number_stages(function.body);
   analyse(function.body);
 }
@@ -138,11 +142,6 @@ void Groups::group(const Node& node) {
     if (own.stored) own.depth = own.index_maps = 0;
   }
   if (node.op.as<ShapeOf>() != nullptr) return;
-  const auto* unary = node.op.as<Unary>();
-  const bool rounds = (unary != nullptr &&
-                       (unary->kind == Unary::round_even || unary->kind == Unary::round_away)) ||
-                      (node.results.size() == 1 && node.op.info().fusion != Fusion::product &&
-                       is_rounded(node.result()));
   for (size_t i = 0; i < node.operands.size(); ++i) {
     Use use = use_of(node, i);
     if (use == Use::once) {
@@ -150,7 +149,6 @@ void Groups::group(const Node& node) {
       if (own.use == Use::repeated && !own.stored && !pieces_of(node)) use = Use::repeated;
     }
     note_use(node.operands[i], &node, use);
-    if (rounds) facts(node.operands[i]).rounded = true;
   }
 }
 

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "ir/function.h"
+#include "lowering/permissions.h"
 
 namespace tirc::lowering {
 
@@ -19,7 +20,7 @@ bool only_moves(const Node& node);
 
 class Groups {
  public:
-  explicit Groups(const Function& function);
+  Groups(const Function& function, const Permissions& permissions);
 
   bool is_stored(Value value) const { return facts_[value.id()].stored; }
   // The product or reduction whose kernel computes this root's group as its epilogue.
@@ -31,9 +32,8 @@ class Groups {
 
   // Null when there are several, or the value is its block's result.
   const Node* sole_user(Value value) const { return facts_[value.id()].user; }
-  // Whether it is rounded to an integer before the next product, as in a quantised model. There a
-  // change in the last bit can move a value by a whole step.
-  bool is_rounded(Value value) const { return facts_[value.id()].rounded; }
+  // Whether it must be computed as written, but for the order of a sum: see ir/passes/exactness.h.
+  bool is_exact(Value value) const { return exact_[value.id()]; }
   Value root_of_anchor(const Node& anchor) const;
 
  private:
@@ -48,7 +48,6 @@ class Groups {
     int index_maps = 0;  // How many of those are not linear in their index.
     int stage = -1;
     bool stored = false;
-    bool rounded = false;
     bool placed = false;  // A block's result, or a value with a host.
     const Node* anchor = nullptr;
     const Node* assembly = nullptr;
@@ -66,6 +65,7 @@ class Groups {
   bool is_staged(Value root, const Node& assembly);
   void choose_hosts(const Node& node);
 
+  std::vector<bool> exact_;
   std::vector<Facts> facts_;
   std::vector<int> block_of_stage_;
 };

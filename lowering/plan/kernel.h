@@ -19,7 +19,6 @@ struct Loop {
 struct Store {
   Place place;
   Expr value;
-  bool contracts = false;  // A product and the sum that takes it may round once.
 };
 
 // Loops around one store, outermost first. The last is the one that runs in vector lanes. A store
@@ -62,6 +61,7 @@ struct ProductKernel {
   std::vector<Lookahead> lookaheads;
   Place right;  // The batch's first panel.
   Blocking blocking;
+  Place partial_sums;  // Of the slices so far: [panel][tile], within a block.
   Store store;
 
   Dim staged_rows() const { return min(row.end, blocking.block_rows()); }  // At most.

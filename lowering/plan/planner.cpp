@@ -56,16 +56,18 @@ Dims shifted(const Dims& index, const Dims& origin) {
 
 }  // namespace
 
-Planner::Planner(const Function& function, const Target& target, WeightPool& weights)
+Planner::Planner(const Function& function, const Target& target, const Permissions& permissions,
+                 WeightPool& weights)
     : function_(function),
       target_(target),
-      groups_(function),
+      groups_(function, permissions),
       estimate_(function),
       samples_(function, target),
       memory_(weights) {}
 
-Program plan(const Function& function, const Target& target, WeightPool& weights) {
-  return Planner(function, target, weights).run();
+Program plan(const Function& function, const Target& target, const Permissions& permissions,
+             WeightPool& weights) {
+  return Planner(function, target, permissions, weights).run();
 }
 
 void Planner::plan_node(const Node& node) {

@@ -10,12 +10,14 @@
 namespace tirc::lowering {
 
 // The program borrows the function's nodes.
-Program plan(const Function& function, const Target& target, WeightPool& weights);
+Program plan(const Function& function, const Target& target, const Permissions& permissions,
+             WeightPool& weights);
 
 // Walks a function once, and appends the steps that compute each stored value.
 class Planner {
  public:
-  Planner(const Function& function, const Target& target, WeightPool& weights);
+  Planner(const Function& function, const Target& target, const Permissions& permissions,
+          WeightPool& weights);
   Program run();
 
   const Target& target() const { return target_; }

@@ -19,18 +19,27 @@ bool streams(const ExprNode& node, Dim row, Dim step) {
          stride_of(node.dims[0], step) == Dim(1) && stride_of(node.dims[0], row).value_or(0) != 0;
 }
 
-Kernel with_work(ProductKernel body) {
+Kernel with_work(ProductDraft& product, ProductKernel body) {
+  if (body.depth.size() == 1) slice_depth(body.blocking, body.depth[0].end);
+  if (const Blocking& blocking = body.blocking; blocking.slice_depth != 0) {
+    const Dim first =
+        ceil_div(product.draft.scratch_bytes(), line_floats * float_bytes) * line_floats;
+    const int64_t row_floats =
+        blocking.block_panels * blocking.tile().vectors * blocking.tile().lanes;
+    body.partial_sums = {scratch_buffer, first};
+    product.draft.need_scratch((first + blocking.block_rows() * row_floats) * float_bytes);
+  }
   const Work work{body.blocking.units(body.batch.end, body.row.end), 0,
                   body.staging.empty() ? 0 : body.blocking.split_panels};
   return {std::move(body), work};
 }
 
 Kernel plan_kernel(ProductDraft& product) {
-  if (product.anchor.op.as<Matmul>() != nullptr) return with_work(plan_matmul(product));
+  if (product.anchor.op.as<Matmul>() != nullptr) return with_work(product, plan_matmul(product));
   if (product_method(product.anchor) == ProductMethod::depthwise)
     return {plan_depthwise(product, false), {product.shape[0] * product.shape[1]}};
   const std::optional<WinogradKernel> sizes = choose_winograd(product.planner, product.anchor);
-  if (!sizes) return with_work(plan_convolution(product, false));
+  if (!sizes) return with_work(product, plan_convolution(product, false));
   const Dim units = sizes->blocking.units(1, tirc::product(sizes->patch_counts()));
   return {plan_winograd(product, *sizes), {units, 0, sizes->blocking.split_panels}};
 }
@@ -101,6 +110,7 @@ ProductDraft::ProductDraft(Planner& planner, Draft& draft, Value root, View view
       root_(root),
       view_(std::move(view)) {
   draft.note_node(anchor);
+  draft.allow_contraction();
   const Dim depth = anchor.op.as<Matmul>() != nullptr
                         ? right.dim(-2)
                         : product(std::span(right.shape()).subspan(1));
@@ -203,8 +213,7 @@ void ProductDraft::look_ahead_of_store(ProductKernel& kernel) const {
 
 Store ProductDraft::epilogue(const Dims& position, const Dims& symbols) {
   draft.override(anchor.result(), [symbols](const Dims&) { return expr::accumulator(symbols); });
-  return {view_.at(position), draft.element(root_, position),
-          !planner.groups().is_rounded(anchor.result())};
+  return {view_.at(position), draft.element(root_, position)};
 }
 
 bool ProductDraft::epilogue_is_linear(const Dims& position, Dim symbol) const {

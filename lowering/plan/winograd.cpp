@@ -177,8 +177,8 @@ std::optional<WinogradKernel> choose_winograd(const Planner& planner, const Node
   const int64_t ins = convolution.operands[1].dim(1).value();
   const int64_t outs = convolution.operands[1].dim(0).value();
   const int64_t groups = convolution.op.as<Conv2d>()->groups;
-  // Sums of quantised values are exact when taken directly.
-  if (planner.groups().is_rounded(convolution.result())) return std::nullopt;
+  // Sums of whole numbers are exact when taken directly.
+  if (planner.groups().is_exact(convolution.result())) return std::nullopt;
   if (window.size == Ints{1, 1} || window.strides != Ints{1, 1} ||
       std::min(ins * groups, outs) < 16 ||
       (groups > 1 && outs / groups % lanes_of(planner.target()) != 0))

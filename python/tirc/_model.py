@@ -101,15 +101,17 @@ def compile(
     *,
     threads: int | None = None,
     cache: bool = True,
+    exact: bool = False,
 ) -> Model:
     """Compile a Paddle model, given its folder or its program file, or a .tir text.
 
     `shapes` replaces inputs' declared sizes, as {"x": "?x3x48x?"} or {"x": (None, 3, 48, None)}.
     `target` is one or more of "host", "x86-64-v2", "x86-64-v3" and "x86-64-v4".
+    With `exact`, no rewrite changes more than the order of a sum.
     """
     sizes = {str(name): _parse_shape(shape) for name, shape in (shapes or {}).items()}
     targets = target.split(",") if isinstance(target, str) else [str(name) for name in target]
-    return Model(_native.compile(_encode(path), sizes, targets, bool(cache)), threads)
+    return Model(_native.compile(_encode(path), sizes, targets, bool(cache), bool(exact)), threads)
 
 
 def load(path: Path, threads: int | None = None) -> Model:

@@ -191,6 +191,11 @@ class Compiled(Cli):
         self.assertEqual(self.outputs("a.tirc", "--shape", "x=70000x3", "--threads", 3)["y"].shape, (70000, 3))
         self.tirc("run", "a.tirc", "--inputs", "in.npz", "--interpret", status=2, says="holds no IR")
 
+    def test_an_artifact_shows_its_options(self):
+        for flags in ([], ["--exact"]):
+            self.tirc("compile", DEMO, "-o", "a.tirc", *flags)
+            self.assertEqual(json.loads(self.tirc("inspect", "a.tirc", "--json"))["options"], flags)
+
     def test_a_refused_size_gets_the_flag_that_takes_it(self):
         self.tirc("compile", "double.tir", "-o", "a.tirc", "--shape", "x=1x3")
         self.tirc("run", "a.tirc", "--inputs", "in.npz", status=2, says="--shape x=?x3")

@@ -65,9 +65,12 @@ TEST_CASE("choose-layout takes reshapes along") {
 
 TEST_CASE("fold-affine merges chains of constants") {
   check_passes({"fold-affine"}, "%x: f32[n,2], %i: i32[n]", {
-      {"divide(subtract(multiply(f32[]{2}, add(multiply(%x, f32[2]{1,2}), f32[]{1})), f32[]{4}), f32[]{8})",
-       "add(multiply(%x, f32[2]{0.25,0.5}), f32[]{-0.25})"},
-      {"add(multiply(add(%x, f32[]{1}), f32[]{2}), f32[]{3})", "add(multiply(%x, f32[]{2}), f32[]{5})"},
+      {"divide(multiply(f32[]{2}, multiply(%x, f32[2]{1,2})), f32[]{8})", "multiply(%x, f32[2]{0.25,0.5})"},
+      // The first constant of each may be a large mean.
+      {"add(multiply(add(%x, f32[]{1}), f32[]{2}), f32[]{3})"},
+      {"multiply(add(multiply(%x, f32[]{2}), f32[]{1}), f32[]{3})"},
+      {"add(add(%x, f32[]{-100}), f32[]{0.3})"},
+      {"greater(multiply(multiply(%x, f32[]{0.1}), f32[]{3}), f32[]{0.3})"},
       {"multiply(add(%x, f32[]{1}), f32[]{2})"},
       {"%y = multiply(%x, f32[]{2}) return multiply(%y, f32[]{3}), %y"},
       {"multiply(multiply(%x, f32[]{inf}), f32[]{0}), divide(%x, f32[2]{0,1})"},
@@ -86,17 +89,19 @@ TEST_CASE("fold-affine folds into weights") {
       {"multiply(transpose(matmul(%x, f32[18,4]{?}), axes=[0,2,1,3]), f32[]{3})",
        "transpose(matmul(%x, f32[18,4]{?}), axes=[0,2,1,3])"},
       {"add(matmul(add(multiply(%x, f32[18]{?}), f32[18]{?}), f32[18,20]{?}), f32[20]{?})",
-       "add(matmul(%x, f32[18,20]{?}), f32[20]{?})"},
+       "add(matmul(add(%x, f32[18]{?}), f32[18,20]{?}), f32[20]{?})"},
       {"conv2d(add(multiply(%x, f32[18]{?}), f32[18]{?}), f32[20,9,2,2]{?}, groups=2)",
-       "add(conv2d(%x, f32[20,9,2,2]{?}, groups=2), f32[20]{?})"},
+       "conv2d(add(%x, f32[18]{?}), f32[20,9,2,2]{?}, groups=2)"},
       {"conv2d(add(multiply(%x, f32[]{2}), f32[]{1}), f32[18,1,3,3]{?}, groups=18, before=[1,1], after=[1,1])",
        "conv2d(add(%x, f32[]{0.5}), f32[18,1,3,3]{?}, groups=18, before=[1,1], after=[1,1])"},
       {"conv2d(add(multiply(%x, f32[]{0}), f32[]{1}), f32[2,18,3,3]{?}, before=[1,1], after=[1,1])"},
-      {"multiply(matmul(add(%x, f32[18]{?}), f32[18,20]{?}), f32[20]{?})", "add(matmul(%x, f32[18,20]{?}), f32[20]{?})"},
+      {"multiply(matmul(add(%x, f32[18]{?}), f32[18,20]{?}), f32[20]{?})", "matmul(add(%x, f32[18]{?}), f32[18,20]{?})"},
       {"matmul(multiply(slice(%x, axes=[1], starts=[0], ends=[1], steps=[1]), f32[]{3}), reshape(%filter, shape=[18,18]))",
        "multiply(matmul(slice(%x, axes=[1], starts=[0], ends=[1], steps=[1]), reshape(%filter, shape=[18,18])), f32[]{3})"},
-      // The window may overhang a small image.
-      {"conv2d(add(%x, f32[]{1}), f32[2,18,3,3]{?}, strides=[3,3])"},
+      // Trained weights round, so no result lies on the step. Whole ones do not.
+      {"greater(multiply(matmul(%x, f32[18,4]{?}), f32[]{3}), f32[]{1})", "greater(matmul(%x, f32[18,4]{?}), f32[]{1})"},
+      {"greater(multiply(matmul(%x, f32[18,1]{1,2,3,4,5,6,7,8,9,1,2,3,4,5,6,7,8,9}), f32[]{0.1}), f32[]{1})"},
+      {"floor(multiply(matmul(%x, f32[18,4]{?}), f32[]{3}))"},
       {"%w = f32[18,4]{?} return multiply(matmul(%x, %w), f32[]{3}), matmul(%x, %w)",
        "matmul(%x, f32[18,4]{?}), matmul(%x, f32[18,4]{?})"},
       {"%y = matmul(%x, f32[18,4]{?}) return multiply(%y, f32[]{3}), %y"},

@@ -11,6 +11,7 @@ test(
     'loops_test.cpp',
     'plan_test.cpp',
     'products_test.cpp',
+    'rounding_test.cpp',
     dependencies: [test_main_dep, compiled_support_dep],
     override_options: test_options,
   ),

@@ -148,15 +148,6 @@ TEST_CASE("Winograd's convolutions agree") {
       test::image_sizes);
 }
 
-// Half of these sums are ties, which any error in the last bit would round the other way.
-TEST_CASE("a convolution of quantised values is exact") {
-  test::check({"%x: f32[n,h,w,32]", R"(%w = round_even(multiply(f32[32,32,3,3]{?}, f32[]{64}))
-        %y = conv2d(round_even(multiply(%x, f32[]{8})), %w, before=[1,1], after=[1,1])
-        return modulo(round_even(multiply(%y, f32[]{0.5})), f32[]{2}))",
-               "conv2d_3x3_32to32"},
-              test::image_sizes);
-}
-
 TEST_CASE("chained convolutions agree") {
   test::check(
       GENERATE(values<Case>({

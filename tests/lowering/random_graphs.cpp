@@ -5,11 +5,14 @@
 // Writes a failure to random-graph-SEED.tir in the current folder.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <fstream>
 
 #include "ir/error.h"
 #include "ir/interpreter.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/product.h"
 #include "ir/text.h"
 #include "tests/support/compiled.h"
 #include "tests/support/programs.h"
@@ -24,32 +27,53 @@ namespace {
 constexpr double tolerance = 1e-3;
 constexpr int trial_count = 8;
 
-// A maximum of nothing but NaN is the lowest float. Sums of such overflow, but for the
-// interpreter's, which are doubles.
-bool nears_overflow(const Function& function, const Tensors& inputs) {
-  bool found = false;
-  const auto look = [&](const Node&, const Tensors& results) {
-    for (const Tensor& x : results) {
-      if (x.dtype() != DType::f32) continue;
-      for (const float value : std::span(x.data<float>(), x.element_count()))
-        found = found || (std::isfinite(value) && std::abs(value) > 1e18F);
+template <class Test>
+bool any_float(const Tensor& x, Test test) {
+  return x.dtype() == DType::f32 &&
+         std::ranges::any_of(std::span(x.data<float>(), x.element_count()), test);
+}
+
+// Only a dense filter of one tap, or one for each channel, keeps an infinity in its own windows.
+bool may_spread_infinities(const Node& node) {
+  const auto* conv = node.op.as<Conv2d>();
+  if (conv == nullptr) return node.op.as<Conv2dTranspose>() != nullptr;
+  const Value filter = node.operands[1];
+  if (conv->groups > 1) return filter.dim(1) != 1 || filter.dim(0) != conv->groups;
+  return conv->strides == Ints{1, 1} && filter.dim(2) * filter.dim(3) != 1;
+}
+
+// Whether a run meets a departure that docs/differences.md allows, or comes near to overflow. A
+// maximum of nothing but NaN is the lowest float, and only the interpreter's doubles can sum those.
+bool may_differ(const Function& function, const Tensors& inputs) {
+  bool convolves = false, pads_nothing = false, found = false;
+  Tensors values(function.value_count);
+  for (size_t i = 0; i < inputs.size(); ++i) values[function.body.params[i].id()] = inputs[i];
+  const auto look = [&](const Node& node, const Tensors& results) {
+    for (size_t i = 0; i < results.size(); ++i) {
+      values[node.results[i].id()] = results[i];
+      found |=
+          any_float(results[i], [](float x) { return std::isfinite(x) && std::abs(x) > 1e18; });
     }
+    if (node.operands.empty()) return;
+    const Tensor& x = values[node.operands[0].id()];
+    convolves |= node.op.as<Conv2d>() != nullptr || node.op.as<Conv2dTranspose>() != nullptr;
+    pads_nothing |=
+        node.op.as<Pad>() != nullptr && x.element_count() == 0 && results[0].element_count() > 0;
+    found |= may_spread_infinities(node) && any_float(x, [](float v) { return !std::isfinite(v); });
   };
   try {
     interpret(function, inputs, look);
   } catch (const Error&) {
     return false;
   }
-  return found;
+  return found || (convolves && pads_nothing);
 }
 
 std::string difference(const Function& function, int seed,
                        const std::vector<std::string>& targets) {
   const Ints sizes{1, 2, 3, 4, 5, 0, 7, 8, 9, 13, 17};
   test::Trials trials = test::seeded_trials(function, sizes, trial_count, seed);
-  std::erase_if(trials, [&](const Tensors& inputs) {
-    return test::passes_may_differ(function, inputs) || nears_overflow(function, inputs);
-  });
+  std::erase_if(trials, [&](const Tensors& inputs) { return may_differ(function, inputs); });
   if (trials.empty()) return std::string(test::nothing_accepted);
   return test::compiled_difference(function, trials, tolerance, targets);
 }

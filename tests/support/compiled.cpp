@@ -10,6 +10,7 @@
 #include <random>
 
 #include "ir/interpreter.h"
+#include "ir/walk.h"
 #include "lowering/target.h"
 #include "runtime/artifact_format.h"
 #include "runtime/memory.h"
@@ -91,7 +92,45 @@ std::string shapes_of(const Tensors& inputs) {
   return text;
 }
 
-using Answer = std::optional<Tensors>;
+bool sizes_follow_data(const Function& function) {
+  bool found = false;
+  for_each_node(function.body, [&](const Node& node) {
+    found = found || !node.binds.empty() || !node.regions.empty();
+  });
+  return found;
+}
+
+// Zeros and negative numbers and, unless they may become sizes, some of any magnitude.
+void widen_integers(Tensors& inputs, bool stay_small, std::mt19937_64& random) {
+  for (Tensor& input : inputs) {
+    if (!is_integer(input.dtype())) continue;
+    const bool small = stay_small || random() % 2 == 0;
+    Ints values(input.element_count());
+    for (int64_t& value : values) {
+      const auto bits = static_cast<int64_t>(random());
+      value = small ? bits % 4 : bits >> (random() % 64);
+    }
+    input = Tensor::of_ints(input.dtype(), input.shape(), values);
+  }
+}
+
+struct Answer {
+  std::optional<Tensors> results;
+  std::string refusal;  // When set, the compiled code must refuse too.
+};
+
+// A pass takes an op's guards along when it removes the op, and a kernel meets a bad index or a
+// zero divisor only in the elements that are used. Any other refusal must stay.
+std::string lasting_refusal(const Function& function, const Tensors& inputs) {
+  try {
+    interpret(run_passes(function, default_pipeline()), inputs);
+  } catch (const Error& error) {
+    const std::string_view why = error.what();
+    if (why.find("out of range") == why.npos && why.find("by zero") == why.npos)
+      return error.what();
+  }
+  return "";
+}
 
 std::string difference_on(const std::string& target, const Function& function, const Trials& trials,
                           const std::vector<Answer>& answers, double tolerance) {
@@ -103,13 +142,14 @@ std::string difference_on(const std::string& target, const Function& function, c
     note(place);
     try {
       const Tensors got = run_fenced(alone, trials[i], false);
-      if (!answers[i]) continue;
-      if (const std::string found = difference(got, *answers[i], tolerance); !found.empty())
+      if (!answers[i].refusal.empty()) return place + ": no refusal, though " + answers[i].refusal;
+      if (!answers[i].results) continue;
+      if (const std::string found = difference(got, *answers[i].results, tolerance); !found.empty())
         return fmt::format("{}: {}", place, found);
       if (run_fenced(shared, trials[i], true) != got)
         return place + ": two threads give other bits";
     } catch (const runtime::Error&) {
-      if (answers[i]) throw;
+      if (answers[i].results) throw;
     }
   }
   return "";
@@ -140,6 +180,7 @@ Trials seeded_trials(const Function& function, const Ints& sizes, int count, uin
       }
     }
     trials.push_back(seeded_inputs(function, random(), chosen));
+    if (trial % 3 == 2) widen_integers(trials.back(), sizes_follow_data(function), random);
   }
   return trials;
 }
@@ -157,9 +198,10 @@ std::string compiled_difference(const Function& function, const Trials& trials, 
     bool accepted = false;
     for (size_t i = 0; i < trials.size(); ++i) {
       try {
-        answers[i] = interpret(function, trials[i]);
+        answers[i].results = interpret(function, trials[i]);
         accepted = true;
       } catch (const Error& error) {
+        answers[i].refusal = lasting_refusal(function, trials[i]);
         note(fmt::format("{}: {}", nothing_accepted, error.what()));
       }
     }

@@ -13,7 +13,8 @@ namespace tirc::test {
 using Trials = std::vector<Tensors>;  // The inputs of several runs.
 
 // Seeded inputs whose symbols are drawn from `sizes`. But `n`, a batch, is from 0 to 3, and a
-// symbol such as `h1` is either 1 or `h`, so that the two broadcast at run time.
+// symbol such as `h1` is either 1 or `h`, so that the two broadcast at run time. In every
+// third trial, integers may be zero, negative or huge.
 Trials seeded_trials(const Function& function, const Ints& sizes, int count, uint64_t seed = 0);
 
 // Those that this machine can run, of x86-64-v2, host and x86-64-v4-tiles.
@@ -22,7 +23,7 @@ std::vector<std::string> runnable_targets();
 inline constexpr std::string_view nothing_accepted = "the interpreter accepts none of the inputs";
 
 // Empty when, on each target, one thread gives the interpreter's results and two give the same
-// bits. Inputs that the interpreter refuses must only not crash.
+// bits. Inputs that the interpreter refuses must be refused too.
 std::string compiled_difference(const Function& function, const Trials& trials, double tolerance,
                                 const std::vector<std::string>& targets = runnable_targets());
 

@@ -6,7 +6,6 @@
 
 #include "ir/builder.h"
 #include "ir/error.h"
-#include "ir/interpreter.h"
 #include "ir/ops/creation.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/gather.h"
@@ -20,7 +19,6 @@
 #include "ir/ops/search.h"
 #include "ir/passes/passes.h"
 #include "ir/passes/support.h"
-#include "ir/walk.h"
 #include "tests/support/programs.h"
 
 namespace tirc::test {
@@ -34,7 +32,8 @@ class RandomGraph {
 
   Function build() {
     add_params();
-    Values results{grow(values_[0], 3 + below(12))};
+    const Value start = below(4) == 0 ? delicate(values_[0]) : values_[0];
+    Values results{grow(start, 3 + below(12))};
     while (below(3) == 0) results.push_back(any());
     std::vector<Output> outputs;
     for (size_t i = 0; i < results.size(); ++i) outputs.push_back({fmt::format("y{}", i)});
@@ -68,6 +67,56 @@ class RandomGraph {
     values_.push_back(b_.param("z", {DType::f32, shape}));
     condition_ = b_.param("c", {DType::boolean, {}});
     counts_ = b_.param("k", {DType::i64, {4}});
+  }
+
+  // Steps that a careless rewrite gets wrong by far more than a rounding error. They start from an
+  // input, which is the same to the last bit for the interpreter and the compiled code.
+  Value delicate(Value x) {
+    try {
+      const int64_t choice = below(5);
+      return values_.emplace_back(choice < 2   ? without_large_mean(x)
+                                  : choice < 4 ? stepped_whole_numbers(x)
+                                               : with_long_product(x));
+    } catch (const Error&) {
+      return x;
+    }
+  }
+
+  Value with(Binary::Kind kind, Value x, double number) {
+    return b_.call(Binary{kind}, {x, b_.scalar(DType::f32, number)});
+  }
+
+  Value without_large_mean(Value x) {
+    const double mean = one_of({3e4, -1e5});
+    const Value centred = with(Binary::subtract, with(Binary::add, x, mean), mean);
+    const Value scaled = below(2) == 0 ? centred : with(Binary::divide, centred, 0.7);
+    return network_ ? image_op(scaled) : matmul(scaled);
+  }
+
+  Value stepped_whole_numbers(Value x) {
+    const auto whole = [&](Value value, double range) {
+      return b_.call(Unary{Unary::round_even}, {with(Binary::multiply, value, range)});
+    };
+    Value y = whole(x, 4);
+    for (int64_t layers = 1 + below(2); layers > 0; --layers) {
+      const int64_t ins = fixed(y.dim(3)), outs = channel_count();
+      y = b_.call(Conv2d{.before = {1, 1}, .after = {1, 1}},
+                  {y, whole(weights({outs, ins, 3, 3}), 1)});
+    }
+    if (below(2) == 0) y = with(Binary::add, with(Binary::multiply, y, 0.1), -2);
+    const Value steps[]{b_.call(Unary{one_of({Unary::floor, Unary::ceil})}, {y}),
+                        b_.call(Cast{DType::i32}, {y}),
+                        with(one_of({Binary::greater, Binary::equal}), y, 0)};
+    return b_.call(Unary{Unary::sin}, {b_.call(Cast{DType::f32}, {steps[below(3)]})});
+  }
+
+  Value with_long_product(Value x) {
+    const int64_t repeats = (4100 + below(2000)) / fixed(x.dim(3)) + 1;
+    const int64_t depth = repeats * fixed(x.dim(3));
+    const Value row = b_.call(Reduce{Reduce::mean, {1, 2}}, {x});
+    const Value sum =
+        b_.call(Matmul{}, {b_.call(Tile{{1, 1, 1, repeats}}, {row}), weights({depth, 1}, depth)});
+    return b_.call(Binary{Binary::add}, {x, sum});
   }
 
   Value grow(Value x, int64_t steps) {
@@ -444,32 +493,5 @@ class RandomGraph {
 }  // namespace
 
 Function random_graph(uint64_t seed) { return RandomGraph(seed).build(); }
-
-bool passes_may_differ(const Function& function, const Tensors& inputs) {
-  bool convolves = false;
-  for_each_node(function.body, [&](const Node& node) {
-    convolves =
-        convolves || node.op.as<Conv2d>() != nullptr || node.op.as<Conv2dTranspose>() != nullptr;
-  });
-  if (!convolves) return false;
-  Tensors values(function.value_count);
-  for (size_t i = 0; i < inputs.size(); ++i) values[function.body.params[i].id()] = inputs[i];
-  bool found = false;
-  const auto look = [&](const Node& node, const Tensors& results) {
-    for (size_t i = 0; i < results.size(); ++i) values[node.results[i].id()] = results[i];
-    if (node.operands.empty()) return;
-    const Tensor& x = values[node.operands[0].id()];
-    if (node.op.as<Pad>() != nullptr && x.element_count() == 0)
-      found = found || results[0].element_count() > 0;
-    if (node.op.as<Conv2dTranspose>() == nullptr && node.op.as<Conv2d>() == nullptr) return;
-    for (int64_t i = 0; i < x.element_count(); ++i) found = found || !std::isfinite(x.real_at(i));
-  };
-  try {
-    interpret(function, inputs, look);
-  } catch (const Error&) {
-    return false;
-  }
-  return found;
-}
 
 }  // namespace tirc::test

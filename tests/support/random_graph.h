@@ -9,8 +9,4 @@ namespace tirc::test {
 // little. Its guards may refuse some sizes, or all. Symbols are named for `seeded_trials`.
 Function random_graph(uint64_t seed);
 
-// Whether a run meets one of the two departures that docs/ir.md allows the passes: a
-// convolution of values that are not finite, or a padded empty image ahead of a convolution.
-bool passes_may_differ(const Function& function, const Tensors& inputs);
-
 }  // namespace tirc::test

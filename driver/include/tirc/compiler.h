@@ -46,6 +46,8 @@ struct CompileOptions {
   std::vector<std::string> targets{"host"};
   // Told the stage, and how far it has come, from 0 to 1.
   std::function<void(std::string_view stage, double fraction)> progress;
+  // No rewrite changes more than the order of a sum: no Winograd, and no folding into weights.
+  bool exact = false;
 };
 
 // Runs the default passes, and makes code for every input size that the function's types allow.

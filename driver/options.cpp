@@ -1,0 +1,13 @@
+#include "driver/options.h"
+
+namespace tirc::driver {
+
+Function optimise(const Function& function, const CompileOptions& options) {
+  return run_passes(function, options.exact ? exact_pipeline() : default_pipeline());
+}
+
+Permissions permissions_of(const CompileOptions& options) { return {.inexact = !options.exact}; }
+
+std::string flags_of(const CompileOptions& options) { return options.exact ? "--exact\n" : ""; }
+
+}  // namespace tirc::driver

@@ -1,0 +1,15 @@
+// What each of the compile options means to the layers below.
+#pragma once
+
+#include "lowering/permissions.h"
+#include "tirc/compiler.h"
+
+namespace tirc::driver {
+
+Function optimise(const Function& function, const CompileOptions& options);
+Permissions permissions_of(const CompileOptions& options);
+// The flags that ask for these options, but for the targets and the defaults, with a line each.
+// They are part of the cache key, and an artifact keeps them for `inspect`.
+std::string flags_of(const CompileOptions& options);
+
+}  // namespace tirc::driver
