@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "ir/compiler_step.h"
 #include "ir/dim_node.h"
 
 namespace tirc {
@@ -137,6 +138,7 @@ Dims symbols_of(std::span<const Dim> operands) {
 }  // namespace
 
 Dim DimNode::intern(DimNode node) {
+  const CompilerStep step;
   static std::mutex mutex;
   // Never destroyed: dims in other static objects point into it.
   static auto& table = *new std::unordered_multimap<uint64_t, std::unique_ptr<DimNode>>;

@@ -1,6 +1,7 @@
 ir_sources = files(
   'assembler.cpp',
   'builder.cpp',
+  'compiler_step.cpp',
   'convert.cpp',
   'dim.cpp',
   'dim_algebra.cpp',

@@ -7,19 +7,21 @@
 #include <future>
 #include <map>
 #include <mutex>
-#include <thread>
+#include <optional>
 
+#include "ir/compiler_step.h"
 #include "lowering/emit/backend.h"
 #include "lowering/emit/entry.h"
 #include "lowering/emit/kernels.h"
 #include "lowering/plan/dot.h"
 #include "lowering/plan/planner.h"
+#include "runtime/cpu_limit.h"
 
 namespace tirc {
 namespace lowering {
 namespace {
 
-constexpr unsigned most_threads = 16;
+constexpr int most_threads = 16;
 constexpr int task_parameters = 4;
 constexpr int entry_parameters = 3;
 
@@ -35,13 +37,17 @@ class Compilation {
 
   std::vector<std::string> run(const Progress& progress) {
     std::vector<std::future<void>> helpers;
-    const size_t threads = std::min<size_t>(
-        std::clamp(std::thread::hardware_concurrency(), 1U, most_threads), launches_.size());
+    const size_t threads =
+        std::min<size_t>(std::min(runtime::default_thread_count(), most_threads), launches_.size());
+    // When the system refuses a thread, its call is deferred, and finds no work left.
     for (size_t i = 1; i < threads; ++i)
-      helpers.push_back(std::async(std::launch::async, [&] { compile_kernels({}); }));
+      helpers.push_back(
+          std::async(std::launch::async | std::launch::deferred, [&] { compile_kernels({}); }));
     compile_kernels(progress);
     for (std::future<void>& helper : helpers) helper.get();
 
+    if (progress) progress("generating code", 1);
+    const CompilerStep step;
     Code code(entry_parameters);
     emit_entry(code, program_, kernels_);
     code.set_name("tirc_main", true);
@@ -54,13 +60,19 @@ class Compilation {
   }
 
  private:
-  void compile_kernels(const Progress& progress) {
-    Backend backend(target_);
+  // A failure on any thread, such as `progress` throwing to cancel, ends the work of all.
+  void compile_kernels(const Progress& progress) try {
+    std::optional<Backend> backend;
     for (size_t i = next_++; i < launches_.size(); i = next_++) {
       if (progress)
         progress("generating code", static_cast<double>(i) / static_cast<double>(launches_.size()));
-      compile_kernel(*launches_[i], backend);
+      const CompilerStep step;
+      if (!backend) backend.emplace(target_);
+      compile_kernel(*launches_[i], *backend);
     }
+  } catch (...) {
+    next_ = launches_.size();
+    throw;
   }
 
   void compile_kernel(const Launch& launch, Backend& backend) {
@@ -101,7 +113,10 @@ std::vector<std::string> lower(const Function& function, const Target& target,
                                const Progress& progress) {
   using namespace lowering;
   if (progress) progress("packing weights", 0);
-  const Program program = plan(function, target, permissions, weights);
+  const Program program = [&] {
+    const CompilerStep step;
+    return plan(function, target, permissions, weights);
+  }();
   return Compilation(program, target, Backend::Form::object).run(progress);
 }
 

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "ir/compiler_step.h"
 #include "ir/error.h"
 #include "ir/passes/passes.h"
 #include "ir/verify.h"
@@ -83,6 +84,7 @@ const Pass& find_pass(std::string_view name) {
 Function run_passes(Function function, std::span<const Pass> passes) {
   const bool verifies = std::getenv("TIRC_VERIFY_PASSES") != nullptr;
   for (const Pass& pass : passes) {
+    const CompilerStep step;
     function = pass.run(function);
     if (verifies) verify(function);
   }

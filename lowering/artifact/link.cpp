@@ -1,14 +1,20 @@
+// LLD reads and writes only paths. It gets those of open descriptors, so that linking needs no
+// folder to write in, and a kill leaves nothing behind.
 #include "lowering/artifact/link.h"
 
+#include <fcntl.h>
 #include <lld/Common/Driver.h>
-#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
+#include <future>
+#include <list>
 #include <mutex>
+#include <optional>
 
+#include "ir/compiler_step.h"
 #include "ir/error.h"
 
 LLD_HAS_DRIVER(elf)
@@ -16,36 +22,73 @@ LLD_HAS_DRIVER(elf)
 namespace tirc::artifact {
 namespace {
 
-// LLD reads and writes only files.
-class TemporaryFolder {
- public:
-  TemporaryFolder() {
-    const char* parent = getenv("TMPDIR");
-    path_ = fmt::format("{}/tirc-XXXXXX", parent != nullptr ? parent : "/tmp");
-    if (mkdtemp(path_.data()) == nullptr) throw unwritable();
-  }
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
+constexpr std::string_view archive_magic = "!<arch>\n";
 
-  std::string write(const std::string& name, std::string_view bytes) const {
-    const std::string path = path_ + "/" + name;
-    if (!(std::ofstream(path, std::ios::binary) << bytes << std::flush)) throw unwritable();
+Error refused() {
+  return invalid(
+      "cannot link the code: {}. Linking needs /proc, and room within the process's limits on open "
+      "files and their size.",
+      std::strerror(errno));
+}
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {
+    if (number < 0) throw refused();
+  }
+  ~Descriptor() { close(number_); }
+  Descriptor(const Descriptor&) = delete;
+
+  std::string path() const {
+    const std::string path = fmt::format("/proc/self/fd/{}", number_);
+    if (access(path.c_str(), F_OK) != 0) throw refused();
     return path;
   }
 
- private:
-  Error unwritable() const {
-    return invalid("cannot write in {}: {}. Set TMPDIR to a folder with room.", path_,
-                   std::strerror(errno));
+  void write_all(std::string_view bytes) const {
+    for (ssize_t count = 0; !bytes.empty(); bytes.remove_prefix(count)) {
+      count = TEMP_FAILURE_RETRY(write(number_, bytes.data(), bytes.size()));
+      if (count < 0) throw refused();
+    }
   }
 
-  std::string path_;
+  std::string read_all() const {
+    std::string bytes;
+    char piece[1 << 16];
+    for (ssize_t count; (count = TEMP_FAILURE_RETRY(read(number_, piece, sizeof piece))) > 0;)
+      bytes.append(piece, count);
+    return bytes;
+  }
+
+ private:
+  int number_;
 };
 
-void run_lld(const std::vector<std::string>& arguments) {
-  std::vector<const char*> argv;
+// A model may have more objects than a process may have open files.
+std::string archive_of_objects(const std::vector<std::string_view>& inputs) {
+  std::string archive(archive_magic);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].starts_with(archive_magic)) continue;
+    // The member's name, time, owner, group, mode and size.
+    archive += fmt::format("{:<16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n", fmt::format("{}/", i), 0, 0, 0,
+                           644, inputs[i].size());
+    archive.append(inputs[i]).append(inputs[i].size() % 2, '\n');
+  }
+  return archive;
+}
+
+// Given a regular file to write, LLD would replace the process's signal handlers with its own, so
+// as to delete that file. It gets a pipe.
+std::string run_lld(const std::vector<std::string>& arguments) {
+  int ends[2] = {-1, -1};
+  if (pipe2(ends, O_CLOEXEC) != 0) throw refused();
+  const Descriptor source(ends[0]);
+  std::future<std::string> result;  // Its destructor waits, so the sink has to close before it.
+  std::optional<Descriptor> sink(ends[1]);
+  result = std::async(std::launch::async, [&] { return source.read_all(); });
+
+  const std::string output = "--output=" + sink->path();
+  std::vector<const char*> argv{"ld.lld", output.c_str()};
   for (const std::string& argument : arguments) argv.push_back(argument.c_str());
   std::string log;
   llvm::raw_string_ostream stream(log);
@@ -53,24 +96,23 @@ void run_lld(const std::vector<std::string>& arguments) {
   const std::lock_guard lock(lld_has_global_state);
   if (lld::lldMain(argv, stream, stream, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
     throw std::logic_error("linking failed: " + log);
-}
-
-std::string read(const std::string& path) {
-  std::string bytes(std::filesystem::file_size(path), '\0');
-  std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes));
-  return bytes;
+  sink.reset();
+  return result.get();
 }
 
 }  // namespace
 
 std::string link(const std::vector<std::string_view>& inputs) {
-  const TemporaryFolder folder;
-  const std::string output = folder.write("image.so", "");
+  const CompilerStep step;
+  std::list<Descriptor> files;
+  const auto file_of = [&](std::string_view bytes) {
+    files.emplace_back(memfd_create("tirc-link", MFD_CLOEXEC)).write_all(bytes);
+    return files.back().path();
+  };
   std::vector<std::string> arguments{
-      "ld.lld",
       "--shared",
       "--entry=tirc_main",
-      "--version-script=" + folder.write("exports", "{ local: *; };"),
+      "--version-script=" + file_of("{ local: *; };"),
       "--gc-sections",
       "--no-rosegment",
       "-znorelro",
@@ -78,13 +120,13 @@ std::string link(const std::vector<std::string_view>& inputs) {
       "-zseparate-loadable-segments",
       "--fatal-warnings",
       "--threads=1",
-      "--no-mmap-output-file",
-      "--output=" + output,
+      "--whole-archive",
+      file_of(archive_of_objects(inputs)),
+      "--no-whole-archive",
   };
-  for (size_t i = 0; i < inputs.size(); ++i)
-    arguments.push_back(folder.write(std::to_string(i), inputs[i]));
-  run_lld(arguments);
-  return read(output);
+  for (const std::string_view input : inputs)
+    if (input.starts_with(archive_magic)) arguments.push_back(file_of(input));
+  return run_lld(arguments);
 }
 
 }  // namespace tirc::artifact

@@ -1,6 +1,7 @@
 driver_test = executable(
   'driver_test',
   'driver_test.cpp',
+  'process_test.cpp',
   'stability_test.cpp',
   dependencies: [test_main_dep, test_support_dep, driver_dep],
   override_options: test_options,
