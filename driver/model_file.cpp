@@ -6,6 +6,7 @@
 
 #include "driver/files.h"
 #include "frontend_paddle/import.h"
+#include "ir/compiler_step.h"
 #include "ir/rewriter.h"
 #include "ir/text.h"
 #include "runtime/artifact_reader.h"
@@ -29,9 +30,7 @@ Function read_text(const std::string& path) {
   if (const auto diagnosis = runtime::diagnose_download(file.bytes()); !diagnosis.empty())
     throw invalid("{}: {}", path, diagnosis);
   try {
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-    return parse(file.bytes().substr(
-        file.bytes().starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+    return parse(file.bytes());
   } catch (const Error& error) {
     throw error.at(path);
   }
@@ -78,12 +77,21 @@ Function specialize(Function function, const DimMap& fixed) {
 ModelKind kind_of(const std::string& path) {
   std::string start(artifact_format::magic.size(), '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  if (path.ends_with(".tir") || start.starts_with("tir ")) return ModelKind::text;
-  return path.ends_with(".tirc") || start == artifact_format::magic ? ModelKind::artifact
-                                                                    : ModelKind::paddle;
+  if (extension_of(path) == ".tir" || start.starts_with("tir ")) return ModelKind::text;
+  return extension_of(path) == ".tirc" || start == artifact_format::magic ? ModelKind::artifact
+                                                                          : ModelKind::paddle;
+}
+
+std::vector<std::string> files_of(const std::string& path) {
+  const CompilerStep step;
+  if (kind_of(path) != ModelKind::paddle) return {path};
+  PaddleFiles files = locate_paddle(path);
+  files.weights.insert(files.weights.begin(), files.program);
+  return files.weights;
 }
 
 std::vector<TensorSpec> declared_inputs(const std::string& path) {
+  const CompilerStep step;
   const ModelKind kind = kind_of(path);
   if (kind == ModelKind::artifact) return signature_of(Artifact::open(path)).inputs;
   if (kind == ModelKind::text) return signature_of(read_text(path)).inputs;
@@ -168,6 +176,7 @@ Tensor copy_of(const TircTensor& view) {
 }  // namespace driver
 
 Function read_model(const std::string& path, const InputShapes& shapes) {
+  const CompilerStep step;
   const driver::ModelKind kind = driver::kind_of(path);
   if (kind == driver::ModelKind::paddle) return import_paddle(path, {.shapes = shapes});
   if (kind == driver::ModelKind::artifact)

@@ -10,6 +10,8 @@ namespace tirc::driver {
 enum class ModelKind { paddle, text, artifact };
 
 ModelKind kind_of(const std::string& path);
+// Every file that reading the model opens: the program first, and then its weights.
+std::vector<std::string> files_of(const std::string& path);
 
 // Open sizes are runtime::open_size.
 std::vector<runtime::TensorSpec> declared_inputs(const std::string& path);

@@ -32,14 +32,14 @@ Program parse_program(std::string_view bytes) {
   return program;
 }
 
-Program read_program(const std::string& program_path) {
-  const MappedFile file(program_path);
+Program read_program(const ModelFiles& files) {
+  const MappedFile file = files.open(files.program());
   file.refuse_lookalikes();
   try {
     return parse_program(file.bytes());
   } catch (const Error& error) {
     throw invalid("cannot read {}: {}. Download it again, or export it with paddle.jit.save.",
-                  program_path, error.what());
+                  file.path(), error.what());
   }
 }
 
@@ -114,10 +114,6 @@ Expr make_parameter(Builder& builder, const DeclaredTensor& input, UniqueNames& 
 }
 
 void bind_inputs(Conversion& conversion, const std::vector<DeclaredTensor>& inputs) {
-  std::set<std::string_view> names;
-  for (const DeclaredTensor& input : inputs)
-    if (!names.insert(input.name).second)
-      throw invalid("two inputs are named '{}'. Export the model with a name for each", input.name);
   UniqueNames symbols;
   auto next = inputs.begin();
   for (const Var var : conversion.program().inputs) {
@@ -170,15 +166,16 @@ struct Imported {
 };
 
 Imported import(const std::string& path, const ImportOptions& options) {
-  const std::string program_path = locate_program(path);
-  const Program program = read_program(program_path);
+  const ModelFiles files(path);
+  const std::string& program_path = files.program();
+  const Program program = read_program(files);
   PaddleReport report{program.legacy ? "legacy" : "json", program.op_counts,
                       declared_inputs(program)};
   for (const auto& [name, shape] : options.shapes) override_shape(report.inputs, name, shape);
   for (const ProgramOutput& output : program.outputs)
     report.outputs.push_back(declared_tensor(program.variables[output.var], output.name));
 
-  Conversion conversion(program, read_weights(program, program_path));
+  Conversion conversion(program, read_weights(program, files));
   try {
     bind_inputs(conversion, report.inputs);
     conversion.convert(program.body);
@@ -194,13 +191,14 @@ Imported import(const std::string& path, const ImportOptions& options) {
 }  // namespace
 
 PaddleFiles locate_paddle(const std::string& path) {
-  const std::string program = locate_program(path);
-  if (const auto combined = locate_combined_weights(program)) return {program, {*combined}};
-  return {program, weight_files(read_program(program), program)};
+  if (FileTree::is_archive(path)) return {path};
+  const ModelFiles files(path);
+  if (const auto combined = files.combined_weights()) return {files.program(), {*combined}};
+  return {files.program(), weight_files(read_program(files), files)};
 }
 
 std::vector<DeclaredTensor> read_paddle_inputs(const std::string& path) {
-  return declared_inputs(read_program(locate_program(path)));
+  return declared_inputs(read_program(ModelFiles(path)));
 }
 
 PaddleReport inspect_paddle(const std::string& path, const ImportOptions& options) {

@@ -1,18 +1,29 @@
 // Finds a model's files.
 #pragma once
 
-#include "frontend_paddle/program.h"
+#include <vector>
+
+#include "frontend_paddle/file_tree.h"
 
 namespace tirc::paddle {
 
-// The program file that `path`, a file or a folder, stands for.
-std::string locate_program(const std::string& path);
+class ModelFiles {
+ public:
+  // `path` is a program file, a folder or a tar archive. Throws Error unless it stands for exactly
+  // one program.
+  explicit ModelFiles(const std::string& path);
 
-// The one file that holds all of the program's weights, if there is one.
-std::optional<std::string> locate_combined_weights(const std::string& program_path);
+  const std::string& program() const { return program_; }
+  // The one file that holds all of the program's weights, if there is one.
+  std::optional<std::string> combined_weights() const;
+  // A file for each of `names`, beside the program. Throws Error when one is missing.
+  std::vector<std::string> separate_weights(const std::vector<std::string>& names) const;
 
-// A file for each of `names`, beside the program. Throws Error when one is missing.
-std::vector<std::string> locate_separate_weights(const std::string& program_path,
-                                                 const std::vector<std::string>& names);
+  MappedFile open(const std::string& path) const { return tree_.open(path); }
+
+ private:
+  FileTree tree_;
+  std::string program_;
+};
 
 }  // namespace tirc::paddle

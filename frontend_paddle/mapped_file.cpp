@@ -13,11 +13,13 @@
 namespace tirc::paddle {
 namespace {
 
-constexpr std::string_view not_unpacked =
-    "is an archive. Unpack it, and name the folder that it holds.";
+bool starts_tar_or_gzip(std::string_view bytes) {
+  constexpr size_t tar_magic_offset = 257;
+  return bytes.starts_with("\x1f\x8b") ||
+         bytes.substr(std::min(tar_magic_offset, bytes.size())).starts_with("ustar");
+}
 
 std::optional<std::string_view> lookalike(std::string_view path, std::string_view bytes) {
-  constexpr size_t tar_magic_offset = 257;
   const size_t first_letter =
       std::min(bytes.find_first_not_of(" \t\r\n\xef\xbb\xbf"), bytes.size());
   const std::string_view text = bytes.substr(first_letter);
@@ -26,9 +28,8 @@ std::optional<std::string_view> lookalike(std::string_view path, std::string_vie
   for (const auto start : {"<!DOCTYPE", "<!doctype", "<html", "<HTML", "<?xml", "<head"})
     if (text.starts_with(start))
       return "is an HTML or XML page, as a failed download leaves. Download the model again.";
-  if (bytes.size() > tar_magic_offset && bytes.substr(tar_magic_offset).starts_with("ustar"))
-    return not_unpacked;
-  if (bytes.starts_with("\x1f\x8b") || bytes.starts_with("PK\x03\x04")) return not_unpacked;
+  if (starts_tar_or_gzip(bytes) || bytes.starts_with("PK\x03\x04"))
+    return "is an archive. Unpack it, and name the folder that it holds.";
   if (bytes.starts_with("\x80") || path.ends_with(".pdparams") || path.ends_with(".pdopt"))
     return "is a training checkpoint, which holds no program. Export an inference model with "
            "paddle.jit.save.";
@@ -53,10 +54,16 @@ MappedFile::MappedFile(std::string path) : path_(std::move(path)) {
   const int map_error = errno;
   close(descriptor);
   if (!S_ISREG(status.st_mode)) throw invalid("{} is not a regular file", path_);
-  if (size_ == 0) throw invalid("{} is empty. Download or export the model again.", path_);
+  refuse_if_empty();
   if (address == MAP_FAILED) throw invalid("cannot map {}: {}", path_, std::strerror(map_error));
   data_.reset(static_cast<std::byte*>(address),
               [size = size_](std::byte* mapped) { munmap(mapped, size); });
+}
+
+bool MappedFile::is_tar_or_gzip() const { return starts_tar_or_gzip(bytes()); }
+
+void MappedFile::refuse_if_empty() const {
+  if (size_ == 0) throw invalid("{} is empty. Download or export the model again.", path_);
 }
 
 void MappedFile::refuse_lookalikes() const {

@@ -9,6 +9,7 @@ frontend_paddle_sources = files(
   'carried.cpp',
   'conversion.cpp',
   'expr.cpp',
+  'file_tree.cpp',
   'import.cpp',
   'json_reader.cpp',
   'legacy_branches.cpp',
@@ -57,12 +58,15 @@ frontend_paddle_sources = files(
   'ops/window.cpp',
 )
 
+# The shared library would load libxml2 and ICU too. Reading a tar archive takes only zlib.
+libarchive_dep = declare_dependency(dependencies: [cpp.find_library('archive', static: true), dependency('zlib')])
+
 frontend_paddle_dep = declare_dependency(
   link_with: static_library(
     'frontend_paddle',
     frontend_paddle_sources,
     protoc.process('legacy.proto'),
-    dependencies: [ir_dep, dependency('protobuf-lite'), dependency('simdjson')],
+    dependencies: [ir_dep, libarchive_dep, dependency('protobuf-lite'), dependency('simdjson')],
     # The importer spends its time in the libraries, and this builds much sooner.
     override_options: ['optimization=1'],
   ),

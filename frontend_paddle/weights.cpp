@@ -16,7 +16,7 @@ constexpr std::string_view same_export = "Use the program and the weights of one
 // A file of tensors, one after another, without names.
 class TensorStream {
  public:
-  explicit TensorStream(const std::string& path) : file_(path) { file_.refuse_lookalikes(); }
+  explicit TensorStream(MappedFile file) : file_(std::move(file)) { file_.refuse_lookalikes(); }
 
   Tensor next(const Variable& declared) {
     name_ = declared.name;
@@ -109,21 +109,21 @@ std::map<std::string, const Variable*> stored_variables(const Program& program) 
 
 }  // namespace
 
-std::vector<std::string> weight_files(const Program& program, const std::string& program_path) {
+std::vector<std::string> weight_files(const Program& program, const ModelFiles& model) {
   std::vector<std::string> names;
   for (const auto& [name, variable] : stored_variables(program)) names.push_back(name);
   if (names.empty()) return {};
-  if (const auto combined = locate_combined_weights(program_path)) return {*combined};
-  return locate_separate_weights(program_path, names);
+  if (const auto combined = model.combined_weights()) return {*combined};
+  return model.separate_weights(names);
 }
 
-Weights read_weights(const Program& program, const std::string& program_path) {
+Weights read_weights(const Program& program, const ModelFiles& model) {
   const auto stored = stored_variables(program);
-  const std::vector<std::string> files = weight_files(program, program_path);
+  const std::vector<std::string> files = weight_files(program, model);
   Weights weights;
   auto next = stored.begin();
   for (const std::string& file : files) {
-    TensorStream stream(file);
+    TensorStream stream(model.open(file));
     for (size_t i = 0; i < stored.size() / files.size(); ++i, ++next)
       weights[next->first] = stream.next(*next->second);
     stream.expect_end();

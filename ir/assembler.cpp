@@ -36,6 +36,8 @@ void Assembler::reserve(Dim symbol) {
 
 Value Assembler::param(std::string name, TensorType type) {
   verify_param(name, type);
+  if (!param_names_.insert(name).second)
+    throw invalid("two inputs are named '{}'. Give each a name of its own", name);
   for (Dim dim : type.shape) {
     if (!dim.is_constant()) reserve(dim);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "ir/builder.h"
 #include "ir/tracker.h"
@@ -55,6 +56,7 @@ class Assembler {
   std::shared_ptr<Storage> storage_;
   std::vector<OpenBlock> open_;  // The function's body first.
   int64_t block_count_ = 1;
+  std::set<std::string> param_names_;
   Tracker tracker_;
 };
 

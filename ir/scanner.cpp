@@ -14,6 +14,7 @@ constexpr int64_t max_dim_depth = 2000;
 
 constexpr std::string_view lowest_integer = "-9223372036854775808";  // It has no opposite.
 constexpr std::string_view blanks = " \t\r\n";
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 }  // namespace
 
@@ -27,6 +28,7 @@ Scanner::Scanner(std::string_view text) : text_(text.substr(0, text.find("\n@"))
     }
     start = end;
   }
+  if (text_.starts_with(byte_order_mark)) text_.remove_prefix(byte_order_mark.size());
 }
 
 Scanner::Nesting::Nesting(Scanner& scanner) : scanner_(scanner) {

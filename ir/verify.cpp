@@ -77,11 +77,8 @@ class Verifier {
   explicit Verifier(const Function& function) : values_(function.value_count) {}
 
   void check_body(const Block& body) {
-    std::unordered_set<std::string> names;
     for (Value param : body.params) {
       verify_param(param.name(), param.type());
-      if (!names.insert(param.name()).second)
-        throw invalid("two inputs are named '{}'", param.name());
       for (Dim dim : param.shape()) {
         if (!dim.is_constant()) symbols_[dim] = true;
       }
