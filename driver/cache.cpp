@@ -14,6 +14,7 @@
 #include "driver/model_file.h"
 #include "driver/options.h"
 #include "frontend_paddle/import.h"
+#include "ir/compiler_step.h"
 #include "lowering/target.h"
 #include "runtime/artifact_reader.h"
 
@@ -54,6 +55,7 @@ std::string digest(std::string_view bytes) {
 
 std::string key_of(const std::string& path, const InputShapes& shapes,
                    const CompileOptions& options) {
+  const CompilerStep step;
   const PaddleFiles files =
       driver::kind_of(path) == driver::ModelKind::paddle ? locate_paddle(path) : PaddleFiles{path};
   std::string facts = compiler_identity() + digest(driver::map_file(files.program).bytes());

@@ -45,7 +45,10 @@ Artifact Artifact::open(const std::string& path) {
   return artifact;
 }
 
-void Artifact::save(const std::string& path) const { driver::write_file(path, bytes_); }
+void Artifact::save(const std::string& path) const {
+  driver::protect_inputs(path);
+  driver::write_file(path, bytes_);
+}
 
 // A mapped file's weights are aligned as they lie. A string's must be copied.
 runtime::Model Artifact::load() const {

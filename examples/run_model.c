@@ -4,6 +4,7 @@
 //   ./run_model model.tirc [SIZE...]
 //
 // The sizes go to the inputs' open axes in order. Any that are left over get 64.
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,7 +30,10 @@ static TircTensor make_zeros(const TircTensorInfo* info, char*** sizes) {
 
 static void print_output(const char* name, const TircTensor* output) {
   int64_t count = 1;
-  printf("%s: [", name);
+  // A name may hold any bytes, and a terminal obeys some.
+  for (; *name != '\0'; ++name)
+    printf(isprint((unsigned char)*name) ? "%c" : "\\x%02x", *name & 255);
+  printf(": [");
   for (int axis = 0; axis < output->rank; ++axis) {
     printf("%s%" PRId64, axis > 0 ? "," : "", output->shape[axis]);
     count *= output->shape[axis];

@@ -2,6 +2,7 @@
 #include <chrono>
 #include <fstream>
 
+#include "driver/cli/print.h"
 #include "driver/cli/reports.h"
 #include "driver/cli/trial.h"
 #include "runtime/cpu_limit.h"
@@ -113,25 +114,26 @@ void print_profile(const std::vector<KernelTime>& kernels) {
     total_ms += kernel.ms;
     name_width = std::max(name_width, kernel.name.size());
   }
-  fmt::print("{:>9} {:>5} {:>7} {:>6}  {:{}}  ops\n", "ms", "%", "GFLOP/s", "GB/s", "kernel",
-             name_width);
+  print(stdout, "{:>9} {:>5} {:>7} {:>6}  {:{}}  ops\n", "ms", "%", "GFLOP/s", "GB/s", "kernel",
+        name_width);
   for (const KernelTime& kernel : kernels)
-    fmt::print("{:9.4f} {:5.1f} {:7.1f} {:6.1f}  {:{}}  {}\n", kernel.ms,
-               100 * kernel.ms / total_ms, kernel.per_ns(kernel.flops), kernel.per_ns(kernel.bytes),
-               kernel.name, name_width, kernel.ops);
-  fmt::print("{:9.4f} in {} kernel calls\n\n", total_ms, kernels.size());
+    print(stdout, "{:9.4f} {:5.1f} {:7.1f} {:6.1f}  {:{}}  {}\n", kernel.ms,
+          100 * kernel.ms / total_ms, kernel.per_ns(kernel.flops), kernel.per_ns(kernel.bytes),
+          kernel.name, name_width, kernel.ops);
+  print(stdout, "{:9.4f} in {} kernel calls\n\n", total_ms, kernels.size());
 }
 
 void print_text(const Timings& timings) {
   if (timings.kernels) print_profile(*timings.kernels);
-  fmt::print("target {}, threads {}, calls {}\n", timings.target, timings.threads, timings.repeat);
+  print(stdout, "target {}, threads {}, calls {}\n", timings.target, timings.threads,
+        timings.repeat);
   for (const auto& [name, ms] : {std::pair{"load", timings.load_ms},
                                  {"first", timings.first_ms},
                                  {"min", timings.min_ms},
                                  {"median", timings.median_ms},
                                  {"p99", timings.p99_ms}})
-    fmt::print("{:8} {:10.4f} ms\n", name, ms);
-  fmt::print("peak RSS {:10.1f} MB\n", timings.peak_rss_mb);
+    print(stdout, "{:8} {:10.4f} ms\n", name, ms);
+  print(stdout, "peak RSS {:10.1f} MB\n", timings.peak_rss_mb);
 }
 
 }  // namespace
@@ -139,7 +141,9 @@ void print_text(const Timings& timings) {
 Exit bench_command(const Options& options) {
   if (options.repeat.value_or(1) < 1)
     throw invalid("--repeat is {}. Ask for 1 or more calls.", *options.repeat);
-  return Trial::conduct(options, [&](const Trial& trial) {
+  Options with_batch = options;
+  with_batch.assumes_batch = true;
+  return Trial::conduct(with_batch, [&](const Trial& trial) {
     const Timings timings = measure(options, trial);
     options.json ? print_json(timings) : print_text(timings);
     return exit_success;

@@ -1,3 +1,7 @@
+#include <algorithm>
+
+#include "driver/cli/inputs.h"
+#include "driver/cli/print.h"
 #include "driver/cli/terminal.h"
 #include "driver/cli/trial.h"
 #include "driver/compare.h"
@@ -9,15 +13,15 @@ namespace {
 bool report_comparison(const std::vector<NamedTensor>& got, const Tensors& wanted,
                        driver::Tolerance tolerance) {
   if (got.size() != wanted.size()) {
-    fmt::print("DIFFERENT: got {} outputs, want {}\n", got.size(), wanted.size());
+    print(stdout, "DIFFERENT: got {} outputs, want {}\n", got.size(), wanted.size());
     return false;
   }
   bool same = true;
   for (size_t i = 0; i < got.size(); ++i) {
     const std::optional<std::string> found =
         driver::difference(got[i].tensor, wanted[i], tolerance);
-    fmt::print("{}: {}\n", got[i].name,
-               found ? "DIFFERENT: " + *found : "ok, " + to_string(wanted[i].type()));
+    print(stdout, "{}: {}\n", got[i].name,
+          found ? "DIFFERENT: " + *found : "ok, " + to_string(wanted[i].type()));
     same = same && !found;
   }
   return same;
@@ -34,19 +38,40 @@ void report_departure(const Options& options, const Function& function, const Te
   };
   const auto departure =
       driver::find_departure(function, inputs, {options.rtol, options.atol}, compile_and_run);
-  if (!departure) return fmt::print("no op is at fault: the outputs differ from run to run\n");
+  if (!departure) return print(stdout, "no op is at fault: the outputs differ from run to run\n");
   const Node& node = *departure->node;
   const std::string origin = to_string(node.origin);
-  fmt::print("first difference: `{}`, making {}{}: {}\n", node.op.name(),
-             node.results.empty() ? "sizes" : to_string(node.result().type()),
-             origin.empty() ? "" : ", in " + origin, departure->difference);
+  print(stdout, "first difference: `{}`, making {}{}: {}\n", node.op.name(),
+        node.results.empty() ? "sizes" : to_string(node.result().type()),
+        origin.empty() ? "" : ", in " + origin, departure->difference);
+}
+
+// By the outputs' names where those account for every array, and otherwise in the file's order.
+Tensors read_in_order(const std::vector<StoredArray>& arrays, const std::vector<NamedTensor>& got) {
+  std::vector<std::string> names;
+  for (const NamedTensor& output : got) names.push_back(output.name);
+  const std::vector<const StoredArray*> matches = match_arrays(arrays, names);
+  const bool by_name = std::ranges::all_of(arrays, [&](const StoredArray& array) {
+    return arrays.size() == names.size() && std::ranges::count(matches, &array) == 1;
+  });
+  Tensors wanted;
+  for (size_t i = 0; i < arrays.size(); ++i)
+    wanted.push_back(by_name ? matches[i]->read() : arrays[i].read());
+  return wanted;
 }
 
 Exit check_against_file(const Options& options, const Trial& trial) {
-  Tensors wanted;
-  for (const NamedTensor& array : read_npz(options.expect)) wanted.push_back(array.tensor);
-  return report_comparison(trial.outputs(), wanted, {options.rtol, options.atol}) ? exit_success
-                                                                                  : exit_different;
+  std::vector<StoredArray> arrays;
+  for (const StoredArray& array : open_arrays(options.expect)) {
+    if (array.holds_numbers())
+      arrays.push_back(array);
+    else
+      note(fmt::format("{} holds '{}', which is no array of numbers", options.expect, array.name));
+  }
+  const std::vector<NamedTensor> got = trial.outputs();
+  const bool same =
+      report_comparison(got, read_in_order(arrays, got), {options.rtol, options.atol});
+  return same ? exit_success : exit_different;
 }
 
 Exit check_against_interpreter(const Options& options, const Trial& trial) {

@@ -2,8 +2,10 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <csignal>
+#include <sstream>
 
 #include "driver/cli/commands.h"
+#include "driver/cli/print.h"
 #include "ir/error.h"
 #include "tirc/runtime.hpp"
 
@@ -30,7 +32,10 @@ class CommandLine {
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
-      return app_.exit(error) == 0 ? exit_success : exit_invalid;
+      std::ostringstream complaint;
+      if (app_.exit(error, std::cout, complaint) == 0) return exit_success;
+      print_lines(stderr, complaint.str());
+      return exit_invalid;
     }
     if (chosen_ != nullptr) return chosen_(options_);
     fmt::print(stderr, "{}", app_.help());
@@ -45,8 +50,8 @@ class CommandLine {
     app.callback([this, body] { chosen_ = body; });
     app.add_option("MODEL", options_.model,
                    takes_artifact
-                       ? "A Paddle folder or program file, a .tir text or a .tirc artifact"
-                       : "A Paddle folder or program file, or a .tir text")
+                       ? "A Paddle folder, .tar or program file, a .tir text or a .tirc artifact"
+                       : "A Paddle folder, .tar or program file, or a .tir text")
         ->required()
         ->type_name("");
     return app;
@@ -78,8 +83,8 @@ class CommandLine {
   void define_compile() {
     CLI::App& app = command("compile", "Compile a model, for every input size, into one file",
                             compile_command, false);
-    app.add_option("-o,--output", options_.output, "The artifact to write")
-        ->required()
+    app.add_option("-o,--output", options_.output,
+                   "The artifact to write (default: the model's name, with .tirc)")
         ->type_name("OUT.tirc");
     add_compile_flags(app);
     app.add_flag("--no-cache", options_.no_cache, "Changes nothing: this command always compiles");
@@ -88,7 +93,8 @@ class CommandLine {
   void define_run() {
     CLI::App& app = command("run", "Run a model and summarise its outputs", run_command);
     add_run_flags(app);
-    app.add_option("-o,--output", options_.output, "Write the outputs, in the model's order")
+    app.add_option("-o,--output", options_.output,
+                   "Write the outputs, in the model's order; to an .npy, the only one")
         ->type_name("OUT.npz");
     list(app, "--fetch", options_.fetches, "NAME",
          "Give only these outputs, which may be auxiliary ones");
@@ -141,7 +147,7 @@ class CommandLine {
 };
 
 Exit report(Exit status, std::string_view message) {
-  fmt::print(stderr, "tirc: {}\n", message);
+  print_lines(stderr, fmt::format("tirc: {}\n", message));
   return status;
 }
 

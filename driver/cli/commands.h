@@ -19,6 +19,7 @@ struct Options {
   bool exact = false;
   std::string inputs_file;
   std::vector<std::string> input_files;  // Each NAME=FILE.
+  bool assumes_batch = false;            // Inputs without data get random data, and a batch size.
   std::vector<std::string> fetches;
   int threads = 0;
   bool no_cache = false;

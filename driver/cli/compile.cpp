@@ -1,6 +1,9 @@
 // The commands `compile` and `opt`.
+#include <filesystem>
+
 #include "driver/cli/inputs.h"
 #include "driver/cli/terminal.h"
+#include "driver/files.h"
 #include "driver/model_file.h"
 #include "driver/options.h"
 #include "ir/text.h"
@@ -30,15 +33,33 @@ Artifact compile_with_progress(const Options& options) {
                  progress.compile_options(options));
 }
 
+// In the current folder. A file that is only called inference or model takes its folder's name.
+std::string default_output(const std::string& model) {
+  namespace fs = std::filesystem;
+  const fs::path path = (fs::absolute(model) / "").lexically_normal().parent_path();
+  fs::path name = path.filename();
+  if (!fs::is_directory(path)) {
+    name = name.stem();
+    if (driver::extension_of(name) == ".tar") name = name.stem();
+    if (name == "inference" || name == "model" || name == "__model__")
+      name = path.parent_path().filename();
+  }
+  return (name.empty() ? "model" : name.string()) + ".tirc";
+}
+
 }  // namespace
 
 CompileOptions compile_options_of(const Options& options) {
   return {.targets = options.targets, .exact = options.exact};
 }
 
-Exit compile_command(const Options& options) {
+Exit compile_command(const Options& given) {
+  Options options = given;
+  if (given.output.empty()) options.output = default_output(given.model);
+  protect_inputs(options);
   const Artifact artifact = compile_with_progress(options);
   artifact.save(options.output);
+  if (given.output.empty()) note("wrote " + options.output);
   print_signature(driver::signature_of(artifact));
   return exit_success;
 }
@@ -54,8 +75,8 @@ Exit opt_command(const Options& options) {
   const CompileOptions how = compile_options_of(options);
   // Lowering takes only what the default pipeline makes.
   if (options.passes.empty() || listing) function = driver::optimise(function, how);
-  fmt::print("{}", listing ? lower_to_text(function, target, driver::permissions_of(how), *listing)
-                           : print(function, {.weights = !options.no_weights}));
+  print_listing(listing ? lower_to_text(function, target, driver::permissions_of(how), *listing)
+                        : tirc::print(function, {.weights = !options.no_weights}));
   return exit_success;
 }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <random>
 
-#include "driver/cli/npy.h"
-#include "driver/cli/terminal.h"
+#include "driver/cli/print.h"
+#include "driver/files.h"
 #include "driver/model_file.h"
 #include "ir/convert.h"
 
@@ -21,18 +21,25 @@ std::pair<std::string, std::string> split_flag(const std::string& text, std::str
   return {text.substr(0, at), text.substr(at + 1)};
 }
 
-// numpy.savez calls unnamed arrays arr_0, arr_1 and so on.
+std::pair<std::string, std::string> split_input_flag(const std::string& text) {
+  return split_flag(text, "--input NAME=FILE.npy");
+}
+
+// Fills in the inputs that are not given yet. The file's other entries are never read.
 void read_archive(const std::string& path, const Specs& specs, Given& given) {
-  for (size_t position = 0; const auto& [name, tensor] : read_npz(path)) {
-    const auto named = std::ranges::find(specs, name, &TensorSpec::name);
-    if (named != specs.end())
-      given[named - specs.begin()] = tensor;
-    else if (position < specs.size() && name == fmt::format("arr_{}", position))
-      given[position] = tensor;
-    else
-      note(fmt::format("{} holds '{}', which is not an input of the model", path, name));
-    ++position;
+  std::vector<std::string> names;
+  std::set<std::string> elsewhere;
+  for (size_t i = 0; i < specs.size(); ++i) {
+    names.push_back(specs[i].name);
+    if (given[i]) elsewhere.insert(specs[i].name);
   }
+  const std::vector<StoredArray> arrays = open_arrays(path);
+  const std::vector<const StoredArray*> matches = match_arrays(arrays, names, elsewhere);
+  for (const StoredArray& array : arrays)
+    if (std::ranges::count(matches, &array) == 0)
+      note(fmt::format("{} holds '{}', which is not an input of the model", path, array.name));
+  for (size_t i = 0; i < specs.size(); ++i)
+    if (!given[i] && matches[i] != nullptr) given[i] = matches[i]->read();
 }
 
 Tensor widen_uint16(const Tensor& bits) {
@@ -77,20 +84,43 @@ Tensor even_offsets(int64_t count, int64_t rows) {
   return Tensor::of_ints(DType::i64, {count}, offsets);
 }
 
-Tensor invent_input(const Specs& specs, const Tensors& earlier, const InputShapes& shapes) {
+bool is_offsets(const Specs& specs, size_t index) {
+  return index > 0 && specs[index].name == specs[index - 1].name + ".lod";
+}
+
+bool has_open_batch(const Ints& shape) { return !shape.empty() && shape[0] == runtime::open_size; }
+
+// The size that some input was given for its open first axis, or else 1.
+int64_t batch_size(const Specs& specs, const Given& given, const InputShapes& shapes) {
+  for (size_t i = 0; i < specs.size(); ++i) {
+    if (!has_open_batch(specs[i].shape) || is_offsets(specs, i)) continue;
+    const auto flag = shapes.find(specs[i].name);
+    const Ints shape = given[i]               ? given[i]->shape()
+                       : flag != shapes.end() ? driver::to_sizes(flag->second)
+                                              : Ints{};
+    if (!shape.empty() && !has_open_batch(shape)) return shape[0];
+  }
+  return 1;
+}
+
+// With a `batch`, that is the size of an open first axis, and random data need not be asked for.
+Tensor invent_input(const Specs& specs, const Tensors& earlier, const InputShapes& shapes,
+                    std::optional<int64_t> batch) {
   const size_t index = earlier.size();
   const TensorSpec& spec = specs[index];
   const auto flag = shapes.find(spec.name);
-  const Ints shape = flag != shapes.end() ? driver::to_sizes(flag->second) : spec.shape;
-  if (shapes.empty() || std::ranges::count(shape, runtime::open_size) != 0)
+  Ints shape = flag != shapes.end() ? driver::to_sizes(flag->second) : spec.shape;
+  constexpr int64_t offsets_of_one_sequence = 2;
+  if (batch && has_open_batch(shape))
+    shape[0] = is_offsets(specs, index) ? offsets_of_one_sequence : *batch;
+  if ((shapes.empty() && !batch) || std::ranges::count(shape, runtime::open_size) != 0)
     throw invalid(
         "input '{0}', {1}, has no data. Give --inputs IN.npz with an array of that name, or "
         "--input "
         "{0}=FILE.npy, or for random data {2}{3}",
         spec.name, runtime::describe(spec.dtype, spec.shape), runtime::shape_flag(spec.name, shape),
         std::ranges::count(shape, runtime::open_size) != 0 ? " with a size for each ?" : "");
-  if (index > 0 && spec.name == specs[index - 1].name + ".lod" && shape.size() == 1 &&
-      earlier.back().rank() > 0)
+  if (is_offsets(specs, index) && shape.size() == 1 && earlier.back().rank() > 0)
     return even_offsets(shape[0], earlier.back().shape()[0]);
   return random_tensor(static_cast<DType>(spec.dtype), shape, index);
 }
@@ -107,19 +137,57 @@ InputShapes parse_shape_flags(const Options& options) {
   return shapes;
 }
 
+void protect_inputs(const Options& options) {
+  std::vector<std::string> inputs = driver::files_of(options.model);
+  inputs.push_back(options.inputs_file);
+  for (const std::string& flag : options.input_files)
+    inputs.push_back(split_input_flag(flag).second);
+  driver::protect_inputs(options.output, inputs);
+}
+
+std::vector<const StoredArray*> match_arrays(const std::vector<StoredArray>& arrays,
+                                             const std::vector<std::string>& names,
+                                             const std::set<std::string>& elsewhere) {
+  const auto named = [&](const std::string& name) -> const StoredArray* {
+    const auto found = std::ranges::find(arrays, name, &StoredArray::name);
+    return found != arrays.end() ? &*found : nullptr;
+  };
+  std::vector<const StoredArray*> matches;
+  for (const std::string& name : names) matches.push_back(named(name));
+  const auto is_gap = [&](size_t i) { return !matches[i] && !elsewhere.contains(names[i]); };
+
+  // numpy.savez calls them arr_0, arr_1 and so on, and stores them after the named ones.
+  std::map<size_t, const StoredArray*> unnamed;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const StoredArray* array = named(fmt::format("arr_{}", i));
+    if (array != nullptr && std::ranges::count(matches, array) == 0) unnamed[i] = array;
+  }
+  const bool by_number =
+      unnamed.size() == names.size() ||
+      std::ranges::all_of(unnamed, [&](auto entry) { return is_gap(entry.first); });
+  auto next = unnamed.begin();
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (by_number && !matches[i] && unnamed.contains(i)) matches[i] = unnamed[i];
+    if (!by_number && is_gap(i) && next != unnamed.end()) matches[i] = next++->second;
+  }
+  return matches;
+}
+
 Tensors gather_inputs(const Options& options, const Specs& specs) {
   const InputShapes shapes = parse_shape_flags(options);
   for (const auto& [name, shape] : shapes) driver::index_of(specs, name, "input");
   Given given(specs.size());
-  if (!options.inputs_file.empty()) read_archive(options.inputs_file, specs, given);
   for (const std::string& flag : options.input_files) {
-    const auto [name, path] = split_flag(flag, "--input NAME=FILE.npy");
+    const auto [name, path] = split_input_flag(flag);
     given[driver::index_of(specs, name, "input")] = read_npy(path);
   }
+  if (!options.inputs_file.empty()) read_archive(options.inputs_file, specs, given);
+  std::optional<int64_t> batch;
+  if (options.assumes_batch) batch = batch_size(specs, given, shapes);
   Tensors inputs;
   for (size_t i = 0; i < specs.size(); ++i)
     inputs.push_back(given[i] ? convert_input(*given[i], specs[i])
-                              : invent_input(specs, inputs, shapes));
+                              : invent_input(specs, inputs, shapes, batch));
   return inputs;
 }
 

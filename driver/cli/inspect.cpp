@@ -45,14 +45,14 @@ Inspection inspect_paddle_model(const std::string& path) {
 }
 
 void print_text(const Inspection& inspection) {
-  fmt::print("format {}\n", inspection.format);
-  for (const std::string& target : inspection.targets) fmt::print("target {}\n", target);
-  for (const std::string& flag : inspection.options) fmt::print("option {}\n", flag);
+  print(stdout, "format {}\n", inspection.format);
+  for (const std::string& target : inspection.targets) print(stdout, "target {}\n", target);
+  for (const std::string& flag : inspection.options) print(stdout, "option {}\n", flag);
   print_signature(inspection.signature);
-  if (!inspection.op_counts.empty()) fmt::print("ops\n");
-  for (const auto& [name, count] : inspection.op_counts) fmt::print("{:6} {}\n", count, name);
-  if (!inspection.unsupported.empty()) fmt::print("unsupported\n");
-  for (const std::string& what : inspection.unsupported) fmt::print("       {}\n", what);
+  if (!inspection.op_counts.empty()) print(stdout, "ops\n");
+  for (const auto& [name, count] : inspection.op_counts) print(stdout, "{:6} {}\n", count, name);
+  if (!inspection.unsupported.empty()) print(stdout, "unsupported\n");
+  for (const std::string& what : inspection.unsupported) print(stdout, "       {}\n", what);
 }
 
 }  // namespace

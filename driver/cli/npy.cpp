@@ -65,14 +65,17 @@ Ints parse_shape(std::string_view text) {
   return shape;
 }
 
-const Element& find_element(std::string_view descr) {
+const Element* find_element(std::string_view descr) {
   const std::string_view code = descr.substr(std::min<size_t>(2, descr.size()));
   for (const Element& element : elements)
-    if (code.substr(0, code.find_first_of("'\"")) == element.code) return element;
-  throw invalid(
-      "its dtype is {}, but tirc reads only bools, integers and real floats. Convert it with "
-      "astype.",
-      descr.substr(0, descr.find(',')));
+    if (code.substr(0, code.find_first_of("'\"")) == element.code) return &element;
+  return nullptr;
+}
+
+bool is_usable_in_place(std::string_view data, DType dtype) {
+  if (dtype == DType::boolean)
+    return std::ranges::all_of(data, [](char byte) { return byte == 0 || byte == 1; });
+  return reinterpret_cast<uintptr_t>(data.data()) % size_bytes(dtype) == 0;
 }
 
 void copy_from_fortran_order(const char* source, Tensor& target) {
@@ -97,29 +100,50 @@ Tensor widen_unsigned(const Tensor& bits) {
   return wide;
 }
 
-}  // namespace
-
-Tensor decode_npy(std::string_view bytes) {
-  const std::string_view header = take_header(bytes);
-  const std::string_view descr = value_of(header, "descr");
-  const Element& element = find_element(descr);
-  const Ints shape = parse_shape(value_of(header, "shape"));
-  const int64_t needed = Tensor(element.stored_as, shape, nullptr).size_bytes();
-  if (needed > std::ssize(bytes))
-    throw damaged(fmt::format("it is cut short, at {} of {} bytes", bytes.size(), needed));
-
-  Tensor tensor(element.stored_as, shape);
-  if (value_of(header, "fortran_order").starts_with("True"))
+Tensor rearranged(std::string_view bytes, DType dtype, const Ints& shape, bool is_fortran,
+                  bool is_big_endian) {
+  Tensor tensor(dtype, shape);
+  if (is_fortran)
     copy_from_fortran_order(bytes.data(), tensor);
   else
-    bytes.copy(tensor.data<char>(), needed);
-  const std::span data(tensor.data<uint8_t>(), needed);
-  if (descr[1] == '>')
-    for (int64_t at = 0, width = size_bytes(tensor.dtype()); at < needed; at += width)
-      std::ranges::reverse(data.subspan(at, width));
-  if (tensor.dtype() == DType::boolean)
+    bytes.copy(tensor.data<char>(), bytes.size());
+  const std::span data(tensor.data<uint8_t>(), bytes.size());
+  for (size_t at = 0, width = size_bytes(dtype); is_big_endian && at < data.size(); at += width)
+    std::ranges::reverse(data.subspan(at, width));
+  if (dtype == DType::boolean)
     for (uint8_t& byte : data) byte = byte != 0;
-  return element.code == "u4" || element.code == "u8" ? widen_unsigned(tensor) : tensor;
+  return tensor;
+}
+
+}  // namespace
+
+Tensor decode_npy(std::string_view bytes, const std::shared_ptr<const void>& owner) {
+  const std::string_view header = take_header(bytes);
+  const std::string_view descr = value_of(header, "descr");
+  const Element* element = find_element(descr);
+  if (element == nullptr)
+    throw invalid(
+        "its dtype is {}, but tirc reads only bools, integers and real floats. Convert it with "
+        "astype.",
+        descr.substr(0, descr.find(',')));
+  const DType dtype = element->stored_as;
+  const Ints shape = parse_shape(value_of(header, "shape"));
+  const int64_t needed = Tensor(dtype, shape, nullptr).size_bytes();
+  if (needed > std::ssize(bytes))
+    throw damaged(fmt::format("it is cut short, at {} of {} bytes", bytes.size(), needed));
+  bytes = bytes.substr(0, needed);
+
+  const bool is_fortran = value_of(header, "fortran_order").starts_with("True");
+  const bool is_big_endian = descr[1] == '>';
+  auto* data = reinterpret_cast<std::byte*>(const_cast<char*>(bytes.data()));
+  const Tensor tensor = owner && !is_fortran && !is_big_endian && is_usable_in_place(bytes, dtype)
+                            ? Tensor(dtype, shape, {owner, data})
+                            : rearranged(bytes, dtype, shape, is_fortran, is_big_endian);
+  return element->code == "u4" || element->code == "u8" ? widen_unsigned(tensor) : tensor;
+}
+
+bool npy_holds_numbers(std::string_view start) {
+  return start.starts_with(magic) && find_element(value_of(take_header(start), "descr")) != nullptr;
 }
 
 std::string encode_npy(const Tensor& tensor) {
@@ -137,9 +161,9 @@ std::string encode_npy(const Tensor& tensor) {
 }
 
 Tensor read_npy(const std::string& path) {
-  const runtime::Mapping file = driver::map_file(path);
+  const auto file = std::make_shared<const runtime::Mapping>(driver::map_file(path));
   try {
-    return decode_npy(file.bytes());
+    return decode_npy(file->bytes(), file);
   } catch (const Error& error) {
     throw error.at(path);
   }

@@ -1,5 +1,6 @@
 #include <zip.h>
 
+#include <algorithm>
 #include <deque>
 
 #include "driver/cli/npy.h"
@@ -12,6 +13,7 @@ namespace {
 
 constexpr std::string_view suffix = ".npy";
 constexpr size_t max_array_bytes = size_t{2} << 30;
+constexpr size_t max_header_bytes = size_t{1} << 17;
 
 template <class T, auto release>
 using Owned = std::unique_ptr<T, decltype([](T* pointer) { release(pointer); })>;
@@ -40,12 +42,13 @@ Archive open_archive(const Source& source, int flags) {
   return archive;
 }
 
-std::string read_member(zip_t* archive, uint64_t index) {
+// Stops early once it has `enough`.
+std::string read_member(zip_t* archive, uint64_t index, size_t enough = SIZE_MAX) {
   zip_stat_t facts;
   const Member member(zip_fopen_index(archive, index, 0));
   if (!member || zip_stat_index(archive, index, 0, &facts) != 0)
     throw damaged(zip_strerror(archive));
-  if (facts.size > max_array_bytes)
+  if (std::min(facts.size, enough) > max_array_bytes)
     throw invalid(
         "it is above the limit of {} GiB for an array in an .npz. Give it as an .npy file.",
         max_array_bytes >> 30);
@@ -55,11 +58,13 @@ std::string read_member(zip_t* archive, uint64_t index) {
   while (const int64_t count = zip_fread(member.get(), piece, sizeof piece)) {
     if (count < 0) throw damaged(zip_file_strerror(member.get()));
     if (bytes.append(piece, count).size() > facts.size) throw damaged("it is longer than stated");
+    if (bytes.size() >= enough) break;
   }
   return bytes;
 }
 
 void add_member(zip_t* archive, std::string name, std::string_view bytes) {
+  std::ranges::replace(name, '\0', '_');
   // A model may return one variable twice.
   while (zip_name_locate(archive, (name + ".npy").c_str(), 0) >= 0) name += '_';
   Source source = source_of(bytes);
@@ -70,38 +75,51 @@ void add_member(zip_t* archive, std::string name, std::string_view bytes) {
   zip_set_file_compression(archive, index, ZIP_CM_STORE, 0);
 }
 
+// Names `place` in the errors of `action`.
+template <class Action>
+auto placed(std::string place, Action action) {
+  return [place = std::move(place), action = std::move(action)] {
+    try {
+      return action();
+    } catch (const Error& error) {
+      throw error.at(place);
+    }
+  };
+}
+
 }  // namespace
 
-std::vector<NamedTensor> decode_npz(std::string_view bytes) {
+std::vector<StoredArray> decode_npz(std::string_view bytes,
+                                    const std::shared_ptr<const void>& owner) {
   if (const auto diagnosis = runtime::diagnose_download(bytes); !diagnosis.empty())
     throw invalid("{}", diagnosis);
-  if (bytes.starts_with("\x93NUMPY"))
-    throw invalid(
-        "this is a single .npy array. Give it with --input NAME=FILE, or use numpy.savez.");
   if (!bytes.starts_with("PK"))
     throw invalid("this is not an .npz archive. Write one with numpy.savez.");
-  const Archive archive = open_archive(source_of(bytes), ZIP_RDONLY);
-  std::vector<NamedTensor> arrays;
+  const std::shared_ptr<zip_t> archive(open_archive(source_of(bytes), ZIP_RDONLY).release(),
+                                       [owner](zip_t* closing) { zip_discard(closing); });
+  std::vector<StoredArray> arrays;
   for (int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
     const char* stored_name = zip_get_name(archive.get(), i, 0);
     std::string name = stored_name != nullptr ? stored_name : "";
     if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
-    try {
-      arrays.push_back({name, decode_npy(read_member(archive.get(), i))});
-    } catch (const Error& error) {
-      throw error.at("'" + name + "'");
-    }
+    const auto holds_numbers = [archive, i] {
+      return npy_holds_numbers(read_member(archive.get(), i, max_header_bytes));
+    };
+    const auto read = [archive, i] { return decode_npy(read_member(archive.get(), i)); };
+    const std::string place = "'" + name + "'";
+    arrays.push_back({name, placed(place, holds_numbers), placed(place, read)});
   }
   return arrays;
 }
 
-std::vector<NamedTensor> read_npz(const std::string& path) {
-  const runtime::Mapping file = driver::map_file(path);
-  try {
-    return decode_npz(file.bytes());
-  } catch (const Error& error) {
-    throw error.at(path);
-  }
+std::vector<StoredArray> open_arrays(const std::string& path) {
+  const auto file = std::make_shared<const runtime::Mapping>(driver::map_file(path));
+  if (file->bytes().starts_with("\x93NUMPY"))
+    return {{"arr_0", [] { return true; }, [path] { return read_npy(path); }}};
+  std::vector<StoredArray> arrays = placed(path, [&] { return decode_npz(file->bytes(), file); })();
+  for (StoredArray& array : arrays)
+    array = {array.name, placed(path, array.holds_numbers), placed(path, array.read)};
+  return arrays;
 }
 
 void write_npz(const std::string& path, const std::vector<NamedTensor>& arrays) {

@@ -11,9 +11,9 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// A name in a model need not be valid UTF-8.
+// A name in a model need not be valid UTF-8, and may hold control characters beyond ASCII's.
 void print(const Json& json) {
-  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+  fmt::print("{}\n", json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace));
 }
 
 Json to_json(const std::vector<runtime::TensorSpec>& specs) {

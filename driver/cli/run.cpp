@@ -2,7 +2,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "driver/cli/inputs.h"
+#include "driver/cli/print.h"
 #include "driver/cli/trial.h"
+#include "driver/files.h"
 #include "ir/convert.h"
 
 namespace tirc::cli {
@@ -35,13 +38,34 @@ std::string summarize(const Tensor& tensor) {
   return text;
 }
 
+void write_outputs(const std::string& path, const std::vector<NamedTensor>& outputs) {
+  if (driver::extension_of(path) != ".npy") return write_npz(path, outputs);
+  if (outputs.size() != 1)
+    throw invalid(
+        "{} can hold one array, and there are {} outputs. Write an .npz, or choose one with "
+        "--fetch NAME.",
+        path, outputs.size());
+  driver::write_file(path, encode_npy(outputs[0].tensor));
+}
+
+void check_output(const Options& options) {
+  protect_inputs(options);
+  const std::string extension = driver::extension_of(options.output);
+  if (extension == ".tirc")
+    throw invalid("run writes arrays, and {} is an artifact's name. Name an .npz or .npy file.",
+                  options.output);
+  if (!extension.empty() && extension != ".npz" && extension != ".npy")
+    note(fmt::format("{} will be an .npz archive", options.output));
+}
+
 }  // namespace
 
 Exit run_command(const Options& options) {
+  if (!options.output.empty()) check_output(options);
   return Trial::conduct(options, [&](const Trial& trial) {
     const std::vector<NamedTensor> outputs = trial.outputs();
-    if (!options.output.empty()) write_npz(options.output, outputs);
-    for (const auto& [name, tensor] : outputs) fmt::print("{}: {}\n", name, summarize(tensor));
+    if (!options.output.empty()) write_outputs(options.output, outputs);
+    for (const auto& [name, tensor] : outputs) print(stdout, "{}: {}\n", name, summarize(tensor));
     return exit_success;
   });
 }

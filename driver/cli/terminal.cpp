@@ -42,14 +42,12 @@ void ProgressLine::draw_until_finished() {
 }
 
 void print_signature(const runtime::Signature& signature) {
-  const auto print = [](std::string_view role, const runtime::TensorSpec& spec) {
-    fmt::print("{:7}{}: {}{}\n", role, spec.name, runtime::describe(spec.dtype, spec.shape),
-               spec.auxiliary ? " (auxiliary)" : "");
+  const auto show = [](std::string_view role, const runtime::TensorSpec& spec) {
+    print(stdout, "{:7}{}: {}{}\n", role, spec.name, runtime::describe(spec.dtype, spec.shape),
+          spec.auxiliary ? " (auxiliary)" : "");
   };
-  for (const runtime::TensorSpec& input : signature.inputs) print("input", input);
-  for (const runtime::TensorSpec& output : signature.outputs) print("output", output);
+  for (const runtime::TensorSpec& input : signature.inputs) show("input", input);
+  for (const runtime::TensorSpec& output : signature.outputs) show("output", output);
 }
-
-void note(std::string_view text) { fmt::print(stderr, "tirc: note: {}\n", text); }
 
 }  // namespace tirc::cli

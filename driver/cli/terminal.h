@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "driver/cli/commands.h"
+#include "driver/cli/print.h"
 #include "runtime/signature.h"
 #include "tirc/compiler.h"
 
@@ -30,6 +31,5 @@ class ProgressLine {
 };
 
 void print_signature(const runtime::Signature& signature);
-void note(std::string_view text);
 
 }  // namespace tirc::cli

@@ -31,10 +31,11 @@ class Cli(unittest.TestCase):
 
     def tirc(self, *words, status=0, says="", **options):
         command = [TIRC, *map(str, words)]
-        environment = {**os.environ, "TIRC_CACHE_DIR": str(self.folder / "cache")}
+        environment = {**os.environ, "TIRC_CACHE_DIR": str(self.folder / "cache"), **options.pop("env", {})}
         done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, **options)
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         self.assertIn(says, done.stderr if status >= 2 else done.stdout + done.stderr)
+        self.assertNotRegex(done.stdout + done.stderr, "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]")
         return done.stdout
 
     def outputs(self, *words, **options):
@@ -56,7 +57,7 @@ class Usage(Cli):
         for words, says in [
             ("", "Subcommands"),
             ("frob", "frob"),
-            ("compile double.tir", "required"),
+            ("compile", "required"),
             ("compile missing.tir -o a.tirc", "missing.tir"),
             ("compile double.tir -o a.tirc --target arm", "x86-64-v3"),
             ("compile double.tir -o a.tirc --shape x=1x", "1x3x?x?"),

@@ -8,7 +8,7 @@ driver_test = executable(
 )
 test('driver', driver_test, suite: 'driver')
 
-foreach name : ['cli', 'limits']
+foreach name : ['cli', 'files', 'limits']
   test(
     name,
     find_program(name + '_test.py'),

@@ -80,10 +80,11 @@ void read_text(std::string_view bytes) {
 }
 
 void read_arrays(std::string_view bytes) {
-  if (bytes.starts_with("PK"))
-    cli::decode_npz(bytes);
-  else
-    cli::decode_npy(bytes);
+  if (!bytes.starts_with("PK")) return static_cast<void>(cli::decode_npy(bytes));
+  for (const cli::StoredArray& array : cli::decode_npz(bytes)) {
+    array.holds_numbers();
+    array.read();
+  }
 }
 
 // No mutation would get past the checksums unless they were made to fit, as most are.

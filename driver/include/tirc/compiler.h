@@ -21,7 +21,7 @@ namespace tirc {
 // Replaces the declared sizes of the named inputs. Each size is fixed, or open if it has no value.
 using InputShapes = std::map<std::string, std::vector<std::optional<int64_t>>>;
 
-// Reads a Paddle model, given its folder or its program file, or a .tir text.
+// Reads a Paddle model, given its folder, its .tar or its program file, or a .tir text.
 Function read_model(const std::string& path, const InputShapes& shapes = {});
 
 // The bytes of a .tirc file. Copies share them.
@@ -31,7 +31,8 @@ class Artifact {
   static Artifact open(const std::string& path);  // Maps it, and checks all but the weights.
 
   std::string_view bytes() const { return bytes_; }
-  void save(const std::string& path) const;  // The file appears whole or not at all.
+  // The file appears whole or not at all, and never replaces one that is named as part of a model.
+  void save(const std::string& path) const;
   runtime::Model load() const;
 
  private:
@@ -44,7 +45,7 @@ class Artifact {
 struct CompileOptions {
   // Each is "host", "x86-64-v2", "x86-64-v3" or "x86-64-v4".
   std::vector<std::string> targets{"host"};
-  // Told the stage, and how far it has come, from 0 to 1.
+  // Told the stage, and how far it has come, from 0 to 1. It may throw to end the compile.
   std::function<void(std::string_view stage, double fraction)> progress;
   // No rewrite changes more than the order of a sum: no Winograd, and no folding into weights.
   bool exact = false;
