@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "frontend_paddle/conversion.h"
+#include "frontend_paddle/rank.h"
 #include "frontend_paddle/registry.h"
 
 namespace tirc::paddle {
@@ -186,9 +188,13 @@ Expr Call::int_list(Name name) {
     for (const Expr& piece : inputs(name)) pieces.push_back(reshape(cast(piece, DType::i64), {1}));
   const Expr list =
       pieces.empty() ? values(name, is_narrow ? DType::i32 : DType::i64) : concatenate(pieces, 0);
-  if (!list.dim(0).is_constant())
-    throw unsupported("the length of '{}' is known only at run time", get(name).spelling);
-  return list;
+  if (list.dim(0).is_constant()) return list;
+  // A list that is cut from a longer one is likely whole, and a shape has the exporter's rank.
+  const int64_t longest = list.dim(0).upper_bound();
+  if (std::cmp_less_equal(longest, max_declared_rank)) return assume_size(*this, list, 0, longest);
+  if (name == "shape" && declared(0) != nullptr)
+    return assume_size(*this, list, 0, std::ssize(declared(0)->shape));
+  throw unsupported("the length of '{}' is known only at run time", get(name).spelling);
 }
 
 Dims Call::dims(Name name) {

@@ -22,7 +22,7 @@ bool both_single(const TensorType& a, const TensorType& b) {
 bool fits(const TensorType& a, const TensorType& b) { return same_kind(a, b) || both_single(a, b); }
 
 bool is_stand_in(const Datum& datum) {
-  return datum.kind == Datum::tensor && datum.value.constant() != nullptr;
+  return datum.kind == Datum::tensor && (datum.is_constant || datum.value.constant() != nullptr);
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ bool draws_random(const Operation& operation) {
   return operation.converter != nullptr && operation.converter->random;
 }
 
-Carried::Carried(Call& op) : conversion_(op.conversion()) {
+Carried::Carried(Call& op) : conversion_(op.conversion()), operation_(op.operation()) {
   Ints reads_inside(conversion_.state().size());
   count_reads(op.operation(), reads_inside);
   for (const Var var : written_by(op.operation())) {
@@ -67,7 +67,7 @@ Dims Carried::visible(Dims shape) const {
 
 // Returns whether the form changed.
 bool Carried::widen(Form& form, const Datum& datum) const {
-  if (datum.kind == Datum::unset) return false;
+  if (datum.kind == Datum::unset || form.kind == Datum::mixed) return false;
   const bool was_constant = form.is_constant;
   form.is_constant = form.is_constant && is_stand_in(datum);
   const bool agrees = form.kind == datum.kind &&
@@ -75,8 +75,10 @@ bool Carried::widen(Form& form, const Datum& datum) const {
   if (!agrees) {
     if (form.kind != Datum::unset && is_stand_in(datum) && (!was_constant || form.is_settled))
       return false;
-    if (form.type && !was_constant)
-      throw unsupported("a variable whose dtype or rank differs between branches or turns");
+    if (form.type && !was_constant) {
+      form = {Datum::mixed};
+      return true;
+    }
     form = {datum.kind,       {}, bool(datum.lod), is_stand_in(datum), form.kind != Datum::unset,
             datum.ragged_axes};
     if (datum.value) form.type = {datum.value.dtype(), visible(datum.value.shape())};
@@ -135,6 +137,8 @@ void Carried::scatter(const Values& values) {
     datum.imaginary = take_if(form.kind == Datum::complex);
     datum.sizes = take_if(!form.ragged_axes.empty());
     datum.ragged_axes = form.ragged_axes;
+    datum.is_constant = form.is_constant;
+    if (form.kind == Datum::mixed) datum.left_unset_by = &operation_;
     conversion_.state()[vars_[i]] = datum;
   }
 }

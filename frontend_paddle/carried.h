@@ -1,5 +1,6 @@
 // The variables that a branch or a loop hands on. The IR wants the same dtypes and ranks from every
 // path, and Paddle does not: a variable may be unset, or hold a stand-in, where nothing reads it.
+// One that has two real types is handed on as `mixed`.
 #pragma once
 
 #include "frontend_paddle/call.h"
@@ -39,6 +40,7 @@ class Carried {
   Dims visible(Dims shape) const;
 
   Conversion& conversion_;
+  const Operation& operation_;
   Data before_;
   Vars vars_;
   std::vector<Form> forms_;

@@ -43,7 +43,10 @@ Datum Conversion::read(Var var) {
 void Conversion::refuse_unset(const Datum& datum, std::string_view what) {
   const Operation* maker = datum.left_unset_by;
   if (maker == nullptr) throw invalid("'{}' is read before anything writes it", what);
-  report(maker->type + ": a result that only training needs is used", to_string(origin_of(*maker)));
+  report(maker->type + (datum.kind == Datum::mixed
+                            ? ": a variable whose dtype or rank differs between branches or turns"
+                            : ": a result that only training needs is used"),
+         to_string(origin_of(*maker)));
   throw DependsOnFailure{};
 }
 

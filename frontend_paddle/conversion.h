@@ -20,7 +20,8 @@ class Conversion {
 
   const Program& program() const { return program_; }
   Builder& builder() { return builder_; }
-  Data& state() { return state_; }  // By Var. A stored tensor is unset until it is first read.
+  Values& inputs() { return inputs_; }  // The function's parameters.
+  Data& state() { return state_; }      // By Var. A stored tensor is unset until it is first read.
   const Ints& read_counts() const { return read_counts_; }  // By Var; an output counts as a read.
 
   // An i64[] that differs in each turn of a loop with a random op, and is unset outside one.
@@ -43,6 +44,7 @@ class Conversion {
   const Program& program_;
   Weights weights_;
   Builder builder_;
+  Values inputs_;
   Data state_;
   Ints read_counts_;
   int64_t conversions_left_ = 0;

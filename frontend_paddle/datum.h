@@ -11,6 +11,7 @@ struct Datum {
   enum Kind {
     unset,
     failed,  // It depends on something unsupported, which has been reported.
+    mixed,   // Its dtype or rank differs between paths, which is unsupported if it is read.
     tensor,
     complex,
     array,  // See tensor_array.h.
@@ -26,6 +27,7 @@ struct Datum {
   Expr imaginary;  // Of a complex tensor.
   Expr sizes;      // Of an array's elements, on its `ragged_axes`.
   Ints ragged_axes;
+  bool is_constant = false;  // On each path of the branch or loop that handed it on.
   const Operation* left_unset_by = nullptr;  // An op that has this among its results.
 };
 

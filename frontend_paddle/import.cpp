@@ -38,6 +38,7 @@ Program read_program(const ModelFiles& files) {
   try {
     return parse_program(file.bytes());
   } catch (const Error& error) {
+    if (error.kind() == Error::Kind::unsupported) throw error.at(file.path());
     throw invalid("cannot read {}: {}. Download it again, or export it with paddle.jit.save.",
                   file.path(), error.what());
   }
@@ -101,7 +102,7 @@ std::string identifier(std::string name) {
   return !name.empty() && std::isalpha(name[0]) != 0 ? name : "in" + name;
 }
 
-Expr make_parameter(Builder& builder, const DeclaredTensor& input, UniqueNames& symbols) {
+Expr make_parameter(Conversion& conversion, const DeclaredTensor& input, UniqueNames& symbols) {
   Dims shape;
   for (const auto& size : input.shape) {
     if (size && (*size < 0 || *size > Dim::max_size))
@@ -110,7 +111,9 @@ Expr make_parameter(Builder& builder, const DeclaredTensor& input, UniqueNames& 
     const std::string symbol = fmt::format("{}_{}", identifier(input.name), shape.size());
     shape.push_back(size ? Dim(*size) : Dim::symbol(symbols.claim(symbol)));
   }
-  return {builder, builder.param(input.name, {input.dtype, shape})};
+  Builder& builder = conversion.builder();
+  return {builder,
+          conversion.inputs().emplace_back(builder.param(input.name, {input.dtype, shape}))};
 }
 
 void bind_inputs(Conversion& conversion, const std::vector<DeclaredTensor>& inputs) {
@@ -118,8 +121,8 @@ void bind_inputs(Conversion& conversion, const std::vector<DeclaredTensor>& inpu
   auto next = inputs.begin();
   for (const Var var : conversion.program().inputs) {
     const Variable& variable = conversion.program().variables[var];
-    Datum datum = make_parameter(conversion.builder(), *next++, symbols);
-    if (variable.lod_level > 0) datum.lod = make_parameter(conversion.builder(), *next++, symbols);
+    Datum datum = make_parameter(conversion, *next++, symbols);
+    if (variable.lod_level > 0) datum.lod = make_parameter(conversion, *next++, symbols);
     if (!variable.dtype) {
       conversion.report("feed: an input that is no tensor of real numbers", variable.name);
       datum = Datum::failed;
@@ -131,7 +134,8 @@ void bind_inputs(Conversion& conversion, const std::vector<DeclaredTensor>& inpu
 std::optional<Datum> read_output(Conversion& conversion, const ProgramOutput& output) {
   try {
     const Datum datum = conversion.read(output.var);
-    if (datum.kind == Datum::unset) conversion.refuse_unset(datum, output.name);
+    if (datum.kind == Datum::unset || datum.kind == Datum::mixed)
+      conversion.refuse_unset(datum, output.name);
     if (datum.kind == Datum::tensor) return datum;
     conversion.report("fetch: an output that is complex or a tensor array", output.name);
     return std::nullopt;

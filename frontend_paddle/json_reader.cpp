@@ -99,9 +99,23 @@ bool is_persistable(Json parameter, std::string_view name) {
   return !name.ends_with("__non_persistable");
 }
 
+// Each version has changed what some ops compute, so a newer one cannot be guessed at.
+int64_t known_version(Json root) {
+  const auto header = field(root, "base_code");
+  const auto stated = header ? field(*header, "version") : std::nullopt;
+  const int64_t version = stated ? int64_t(*stated) : 0;
+  if (version > version_of_paddle_3_3)
+    throw unsupported(
+        "its format has version {}, and tirc knows the versions up to {}, which Paddle 3.3 writes. "
+        "Export the model with Paddle 3.3 or older, or update tirc.",
+        version, version_of_paddle_3_3);
+  return version;
+}
+
 class Reader {
  public:
   Program read(Json root) {
+    program_.version = known_version(root);
     program_.body = read_block(only_block(root["program"]["regions"].at(0)), {}, {}, 0);
     for (auto& [column, output] : outputs_) program_.outputs.push_back(std::move(output));
     return std::move(program_);

@@ -31,6 +31,13 @@ bool is_if_else(const Operation& then, const Operation& negation, const Operatio
          !writes(otherwise, condition[0]);
 }
 
+// The exporter makes these between the selects, for a choice that one branch lacks.
+bool is_constant(const Operation& operation) {
+  return (operation.type == "assign_value" || operation.type == "fill_constant") &&
+         std::ranges::all_of(operation.arguments,
+                             [](const Argument& argument) { return argument.vars.empty(); });
+}
+
 }  // namespace
 
 Operations pair_branches(Operations operations) {
@@ -51,10 +58,16 @@ Operations pair_branches(Operations operations) {
       mask = operations[next].results.at(0);
       paired.push_back(std::move(operations[next++]));
     }
-    for (; next < operations.size() && operations[next].type == "select_input"; ++next) {
-      const Operation& select = operations[next];
+    while (next < operations.size()) {
+      size_t place = next;
+      while (place < operations.size() && is_constant(operations[place])) ++place;
+      if (place == operations.size() || operations[place].type != "select_input") break;
+      const Operation& select = operations[place];
       const Vars choices = operand(select, "x");
       if (mask.empty() || operand(select, "mask") != mask || choices.size() != 2) break;
+      for (; next < place; ++next)
+        for (Operations& block : branch.blocks) block.push_back(operations[next]);
+      ++next;
       branch.blocks[0].push_back(copy_operation({choices[1]}, select.results.at(0)));
       branch.blocks[1].push_back(copy_operation({choices[0]}, select.results.at(0)));
     }

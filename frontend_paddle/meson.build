@@ -17,6 +17,7 @@ frontend_paddle_sources = files(
   'locate.cpp',
   'mapped_file.cpp',
   'program.cpp',
+  'rank.cpp',
   'registry.cpp',
   'tensor_array.cpp',
   'variable_use.cpp',

@@ -17,6 +17,8 @@ inline constexpr int64_t max_block_depth = 64;
 inline constexpr int64_t max_operations = 2'000'000;
 inline constexpr size_t max_declared_rank = 16;
 
+inline constexpr int64_t version_of_paddle_3_3 = 4;
+
 using Var = size_t;  // An index into Program::variables.
 using Vars = std::vector<Var>;
 
@@ -61,6 +63,7 @@ struct ProgramOutput {
 
 struct Program {
   bool legacy = false;
+  int64_t version = 0;  // Of a JSON program's format.
   std::vector<Variable> variables;
   Vars inputs;
   std::vector<ProgramOutput> outputs;
@@ -68,7 +71,8 @@ struct Program {
   std::map<std::string, int64_t> op_counts;
 };
 
-// Each throws an `invalid` Error that says what is wrong with the bytes.
+// Each throws an `invalid` Error that says what is wrong with the bytes, or an `unsupported` one
+// for a newer format.
 Program read_legacy_program(std::string_view bytes);
 Program read_json_program(std::string_view bytes);
 

@@ -15,7 +15,9 @@ constexpr std::string_view annotations =
     "is_test inplace place place_type force_cpu "
     "use_cudnn use_gpudnn workspace_size_MB exhaustive_search use_addto "
     "use_mkldnn use_onednn mkldnn_data_type onednn_data_type use_quantizer force_fp32_output "
-    "fuse_brelu_threshold x_data_format y_data_format "
+    "fuse_brelu_threshold fuse_activation_alpha fuse_activation_beta fuse_activation_scale "
+    "fuse_alpha fuse_beta activation_alpha activation_beta activation_scale Scale_data "
+    "x_data_format y_data_format "
     "Scale_in Scale_in_eltwise Scale_out Scale_weights Scale_x Scale_y scale_out scale_x scale_y "
     "with_quant_attr quantization_type activation_bits weight_bits bit_length skip_quant "
     "out_threshold enable_int8 support_int8 Input_scale X_scale weight_scale out_scale";
@@ -78,6 +80,12 @@ const Converter* find(const ByName& known, std::string_view name) {
   return found == known.end() ? nullptr : found->second;
 }
 
+// oneDNN's fused scaling, at its default; and the layout of an op that has no use for one.
+bool is_neutral(const Argument& argument) {
+  return (argument.name == "fused_output_scale" && argument.reals == std::vector{1.0}) ||
+         (argument.name == "data_format" && argument.text == "AnyLayout");
+}
+
 bool is_blank(const Argument& argument) {
   const auto is_zero = [](auto value) { return value == 0; };
   return argument.vars.empty() && argument.text.empty() &&
@@ -106,7 +114,8 @@ bool is_harmless(const Converter& converter, const Argument& argument) {
     const auto names = split(annotations);
     return std::unordered_set(names.begin(), names.end());
   }();
-  if (is_blank(argument) || everywhere.contains(argument.name) || is_recorded_range(argument.name))
+  if (is_blank(argument) || is_neutral(argument) || everywhere.contains(argument.name) ||
+      is_recorded_range(argument.name))
     return true;
   const auto declared = split(converter.harmless);
   return std::find(declared.begin(), declared.end(), argument.name) != declared.end();

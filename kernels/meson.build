@@ -2,6 +2,7 @@
 # constructors: from outside they may use only libm, memcpy, memmove, memset and memcmp.
 portable_kernels = files(
   'arg_reduce.cpp',
+  'assume_rank.cpp',
   'cumsum.cpp',
   'fft.cpp',
   'inverse.cpp',

@@ -25,14 +25,33 @@ Trial::Trial(const Options& options)
 
 // A size that was opened may be a mistake, which shows only when some op refuses it.
 Exit Trial::conduct(const Options& options, const std::function<Exit(const Trial&)>& body) {
-  const Trial trial(options);
-  try {
-    return body(trial);
-  } catch (const std::runtime_error& error) {
-    const std::string hints = trial.layout_hints();
-    if (hints.empty()) throw;
-    throw invalid("{}{}", error.what(), hints);
+  Trial trial(options);
+  for (;;) {
+    try {
+      return body(trial);
+    } catch (const std::runtime_error& error) {
+      if (trial.fix_sizes_named_in(error.what())) continue;
+      const std::string hints = trial.layout_hints();
+      if (hints.empty()) throw;
+      throw invalid("{}{}", error.what(), hints);
+    }
   }
+}
+
+// Where a size decides a rank, the refusal names the flags that compile the other one. Returns
+// whether following them changes anything.
+bool Trial::fix_sizes_named_in(std::string_view refusal) {
+  if (kind_ != ModelKind::paddle) return false;
+  const InputShapes before = shapes_;
+  for (const runtime::TensorSpec& input : declared_) {
+    const std::string flag = fmt::format("--shape {}=", input.name);
+    if (const size_t at = refusal.rfind(flag); at != std::string_view::npos) {
+      const std::string_view rest = refusal.substr(at + flag.size());
+      shapes_[input.name] =
+          driver::parse_shape(rest.substr(0, rest.find_first_not_of("0123456789?x")));
+    }
+  }
+  return shapes_ != before;
 }
 
 std::string Trial::layout_hints() const {

@@ -20,6 +20,7 @@ class Trial {
 
  private:
   explicit Trial(const Options& options);
+  bool fix_sizes_named_in(std::string_view refusal);
   std::string layout_hints() const;
 
   const Options& options_;

@@ -80,11 +80,46 @@ std::pair<Expr, Expr> operands(Call& op) {
   return {aligned(cast(x, dtype), y.rank(), axis), aligned(cast(y, dtype), x.rank(), axis)};
 }
 
+// On bools, the integer result is taken as a truth.
 Converter elementwise(std::string_view json, std::string_view legacy, Binary::Kind kind) {
   return {json, legacy, two_operands, [kind](Call& op) {
             const auto [x, y] = operands(op);
-            return binary(kind, x, y);
+            if (x.dtype() != DType::boolean || kind >= Binary::bit_and) return binary(kind, x, y);
+            if (kind == Binary::add) return x | y;
+            if (kind == Binary::multiply) return x & y;
+            return cast(binary(kind, cast(x, DType::i32), cast(y, DType::i32)), DType::boolean);
           }};
+}
+
+// Whether the builder follows `result` as an expression of sizes. Its operands are then whole
+// numbers, on which the plain op is exact.
+bool is_of_sizes(Expr result) {
+  return result.constant() == nullptr && cast(result, DType::i64).known_dims();
+}
+
+// Floats go through the remainder, so that a quotient is not rounded up to a whole number first.
+Expr convert_floor_divide(Call& op) {
+  const auto [x, y] = operands(op);
+  const Expr plain = binary(Binary::floor_divide, x, y);
+  if (!is_float(x.dtype()) || is_of_sizes(plain)) return plain;
+  const Expr rest = binary(Binary::modulo, abs(x), abs(y));
+  const Expr times = unary(Unary::round_even, (abs(x) - rest) / abs(y));
+  const Expr below_zero = -times - cast(not_equal(rest, 0), x.dtype());
+  return select(equal(y, 0), plain, select(not_equal(x < 0, y < 0), below_zero, times));
+}
+
+// Floats are equal when they are very close.
+Expr nearly_equal(Call& op, Expr x, Expr y) {
+  const Expr same = equal(x, y);
+  if (!is_float(x.dtype()) || is_of_sizes(same)) return same;
+  const double room = op.is_legacy() ? 1e-8 : 1e-15;
+  const bool rounds_down = x.dtype() == DType::f32 && static_cast<float>(room) < room;
+  return same | (rounds_down ? abs(x - y) <= room : abs(x - y) < room);
+}
+
+Expr convert_equal(Call& op) {
+  const auto [x, y] = operands(op);
+  return nearly_equal(op, x, y);
 }
 
 // Paddle 3 passes on a NaN from either side, and Paddle 2 only from the second.
@@ -195,8 +230,7 @@ Converters arithmetic_converters() {
       real_function("sigmoid", Unary::sigmoid),
       real_function("sin", Unary::sin),
       real_function("sinh", Unary::sinh),
-      {"sqrt", "sqrt", one_operand, convert_sqrt, "",
-       "As in Paddle, float32 infinity gives NaN, but in the last `size % 8` elements."},
+      {"sqrt", "sqrt", one_operand, convert_sqrt},
       real_function("tan", Unary::tan),
       real_function("tanh", Unary::tanh),
       {"rsqrt", "rsqrt", one_operand, [](Call& op) { return 1 / sqrt(real_input(op)); }},
@@ -234,15 +268,15 @@ Converters arithmetic_converters() {
          const auto [x, y] = operands(op);
          return truncated(x / y);
        }},
-      elementwise("floor_divide", "elementwise_floordiv", Binary::floor_divide),
+      {"floor_divide", "elementwise_floordiv", two_operands, convert_floor_divide},
       elementwise("remainder", "elementwise_mod", Binary::modulo),
       elementwise("elementwise_pow", "elementwise_pow", Binary::power),
       extremum("maximum", "elementwise_max", Binary::maximum),
       extremum("minimum", "elementwise_min", Binary::minimum),
       number_extremum("fmax", "elementwise_fmax", Binary::maximum),
       number_extremum("fmin", "elementwise_fmin", Binary::minimum),
-      elementwise("equal", "equal", Binary::equal),
-      elementwise("not_equal", "not_equal", Binary::not_equal),
+      {"equal", "equal", two_operands, convert_equal},
+      {"not_equal", "not_equal", two_operands, [](Call& op) { return ~convert_equal(op); }},
       elementwise("less_than", "less_than", Binary::less),
       elementwise("less_equal", "less_equal", Binary::less_equal),
       elementwise("greater_than", "greater_than", Binary::greater),

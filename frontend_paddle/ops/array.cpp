@@ -6,6 +6,8 @@ namespace tirc::paddle {
 namespace {
 
 Datum as_array(const Datum& datum) {
+  if (datum.kind == Datum::mixed)
+    throw unsupported("a tensor array whose elements differ in dtype or rank");
   if (datum.kind != Datum::array) throw invalid("expected a tensor array");
   return datum;
 }

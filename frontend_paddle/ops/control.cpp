@@ -74,21 +74,25 @@ void convert_while(Call& op) {
 }
 
 // The choices were made by blocks of which only the chosen one ran.
-Expr convert_select_input(Call& op) {
+void convert_select_input(Call& op) {
   const Expr mask = op.scalar("mask", DType::i64);
   const Data choices = op.data("x");
-  if (const auto known = mask.known_ints(); known && choices.at((*known)[0]).kind == Datum::tensor)
-    return choices[(*known)[0]].value;
-  const Exprs tensors = op.inputs();
-  Expr chosen = tensors[0];
-  for (size_t i = 1; i < tensors.size(); ++i) {
-    if (tensors[i].dtype() != chosen.dtype() || tensors[i].rank() != chosen.rank())
-      throw unsupported("choices that differ in dtype or rank");
-    chosen = mask.sibling(op.builder().branch(
-        equal(mask, static_cast<double>(i)), [&] { return Values{tensors[i]}; },
-        [&] { return Values{chosen}; })[0]);
-  }
-  return chosen;
+  if (choices.empty()) throw invalid("it has nothing to choose from");
+  if (const auto known = mask.known_ints()) return op.bind(0, choices.at((*known)[0]));
+  if (std::ssize(choices) > max_block_depth) throw unsupported("over {} choices", max_block_depth);
+  carry(op, [&](Carried& carried) {
+    const auto choice = [&](size_t i) {
+      op.conversion().state()[op.operation().results.at(0).at(0)] = choices[i];
+      return carried.gather();
+    };
+    const std::function<Values(size_t)> up_to = [&](size_t last) {
+      if (last == 0) return choice(0);
+      return op.builder().branch(
+          equal(mask, static_cast<double>(last)), [&] { return choice(last); },
+          [&] { return up_to(last - 1); });
+    };
+    return up_to(choices.size() - 1);
+  });
 }
 
 }  // namespace
@@ -100,8 +104,7 @@ Converters control_converters() {
        "It checks nothing."},
       {"if", "conditional_block conditional_block_infer", "Cond -> Out", convert_if,
        "Input skip_eager_deletion_vars", same_type},
-      {"", "select_input", "X Mask -> Out", convert_select_input, "",
-       "The choices have one dtype and rank."},
+      {"", "select_input", "X Mask -> Out", convert_select_input, "", same_type},
       {"while", "while", "cond:Condition -> Out", convert_while, "X skip_eager_deletion_vars",
        same_type},
   };

@@ -1,6 +1,9 @@
 #include "ir/ops/creation.h"
 
+#include <cmath>
+
 #include "frontend_paddle/ops/families.h"
+#include "ir/ops/numeric.h"
 
 namespace tirc::paddle {
 namespace {
@@ -46,12 +49,29 @@ Expr convert_assign_value(Call& op) {
   return reshape(op.values("values", dtype_of(op)), op.dims("shape"));
 }
 
+bool is_multiple(Expr scalar, double unit) {
+  return scalar.constant() != nullptr && std::fmod(scalar.constant()->real_at(0), unit) == 0;
+}
+
+// Paddle adds the step again and again, which for most floats rounds otherwise than a product.
+Expr stepped(Expr start, Expr step, Expr count) {
+  const bool is_exact =
+      !is_float(step.dtype()) || (is_multiple(start, 0.5) && is_multiple(step, 1));
+  if (is_exact) return emit_dynamic(Arange{}, {start, step}, {count});
+  const Expr positions =
+      emit_dynamic(Arange{}, {scalar_like(count, 0), scalar_like(count, 1)}, {count});
+  return emit(Cumsum{}, {select(equal(positions, 0), start, step)});
+}
+
+// `range_v2` includes its end.
 Expr convert_arange(Call& op) {
   const DType dtype = op.dtype().value_or(op.input("start").dtype());
   const DType working = is_float(op.input("step").dtype()) && !is_float(dtype) ? DType::f64 : dtype;
   const Expr start = op.scalar("start", working), step = op.scalar("step", working);
-  const Expr count = -binary(Binary::floor_divide, start - op.scalar("end", working), step);
-  return cast(emit_dynamic(Arange{}, {start, step}, {maximum(0, cast(count, DType::i64))}), dtype);
+  const Expr end = op.scalar("end", working);
+  const Expr count = op.type() == "range_v2" ? binary(Binary::floor_divide, end - start, step) + 1
+                                             : -binary(Binary::floor_divide, start - end, step);
+  return cast(stepped(start, step, maximum(0, cast(count, DType::i64))), dtype);
 }
 
 Expr convert_linspace(Call& op) {

@@ -1,5 +1,6 @@
 #include "frontend_paddle/ops/families.h"
 #include "frontend_paddle/ops/search.h"
+#include "frontend_paddle/rank.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/scatter.h"
 
@@ -17,6 +18,15 @@ Expr convert_gather(Call& op) {
 Expr convert_take_along_axis(Call& op) {
   const Expr x = op.input();
   return emit(TakeAlongAxis{op.axis("axis", x.rank(), 1)}, {x, op.input("index")});
+}
+
+// The indices' last size decides the result's rank. An open one is taken to be the largest it can.
+Expr convert_gather_nd(Call& op) {
+  const Expr x = op.input();
+  Expr index = op.input("index");
+  if (const Dim depth = index.dim(-1); !depth.is_constant())
+    index = assume_size(op, index, index.rank() - 1, std::min(depth.upper_bound(), x.rank()));
+  return emit(GatherNd{}, {x, index});
 }
 
 Expr embedding(Call& op, Expr ids) {
@@ -40,6 +50,14 @@ Expr convert_scatter(Call& op) {
   if (op.flag("overwrite", true)) return scatter(ScatterNd::assign, x, rows, updates);
   const Expr cleared = scatter(ScatterNd::assign, x, rows, full(scalar_like(x, 0), shape));
   return scatter(ScatterNd::add, cleared, rows, updates);
+}
+
+// The ranks tell the indices' last size, even where it is open.
+Expr convert_scatter_nd_add(Call& op) {
+  const Expr x = op.input(), index = op.input("index"), updates = op.input("updates");
+  Dims shape = index.shape();
+  if (!index.dim(-1).is_constant()) shape.back() = x.rank() + index.rank() - 1 - updates.rank();
+  return scatter(ScatterNd::add, x, reshape(index, shape), updates);
 }
 
 Expr convert_index_add(Call& op) {
@@ -131,18 +149,14 @@ Converters indexing_converters() {
        training},
       {"gather index_select", "gather index_select", "X Index axis:Axis|axis|dim -> Out",
        convert_gather, "overwrite", "The axis is constant."},
-      {"gather_nd", "gather_nd", "X Index -> Out",
-       [](Call& op) { return emit(GatherNd{}, {op.input(), op.input("index")}); }},
+      {"gather_nd", "gather_nd", "X Index -> Out", convert_gather_nd},
       {"index_add", "index_add", "X Index value:AddValue -> Out", convert_index_add},
       {"index_put", "index_put", "x indices value -> out", convert_index_put},
       {"index_sample", "index_sample", "X Index -> Out", convert_take_along_axis},
       {"put_along_axis", "put_along_axis",
        "x:Input Index values:Value Axis Reduce Include_self -> Result", convert_put_along_axis},
       {"scatter", "scatter", "X index:Ids Updates -> Out", convert_scatter},
-      {"scatter_nd_add", "scatter_nd_add", "X Index Updates -> Out",
-       [](Call& op) {
-         return scatter(ScatterNd::add, op.input(), op.input("index"), op.input("updates"));
-       }},
+      {"scatter_nd_add", "scatter_nd_add", "X Index Updates -> Out", convert_scatter_nd_add},
       {"take_along_axis", "take_along_axis", "x:Input Index Axis -> Result",
        convert_take_along_axis},
   };

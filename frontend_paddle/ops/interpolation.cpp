@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <cmath>
 
+#include "frontend_paddle/conversion.h"
 #include "frontend_paddle/ops/families.h"
 #include "frontend_paddle/ops/window.h"
 #include "ir/ops/resize.h"
@@ -9,27 +11,43 @@ namespace {
 
 struct Target {
   Expr size;    // An integer for each axis.
-  Expr scales;  // f32 for each axis; 0 where the sizes give the step.
+  Expr scales;  // A float for each axis; 0 where the sizes give the step.
 };
 
 bool is_first_version(const Call& op) { return op.is_legacy() && !op.type().ends_with("_v2"); }
 
+bool is_from_3_3(const Call& op) {
+  return op.conversion().program().version >= version_of_paddle_3_3;
+}
+
 // The scale tensor, else the scale attribute; null when there is neither.
 Expr read_scales(Call& op, int64_t count) {
   const std::vector<double> given = op.reals("scale");
-  if (op.has("scale_tensor")) return broadcast_to(op.values("scale_tensor", DType::f32), {count});
+  const DType dtype = is_from_3_3(op) ? DType::f64 : DType::f32;
+  if (op.has("scale_tensor"))
+    return cast(broadcast_to(op.values("scale_tensor", DType::f32), {count}), dtype);
   const auto is_positive = [](double scale) { return scale > 0; };
   // The first versions have one scale; the later ones pass over a list that is too short.
   const bool is_complete = std::ssize(given) >= count || is_first_version(op);
   if (given.empty() || !is_complete || !std::all_of(given.begin(), given.end(), is_positive))
     return {};
-  const Expr scales = op.values("scale", DType::f32);
+  const Expr scales = op.values("scale", dtype);
   return given.size() == 1 ? broadcast_to(scales, {count}) : slice(scales, 0, 0, count);
 }
 
+// Whether the scales are constants whose products with sizes are what a Dim's float32 gives.
+bool scale_as_dims(Expr scales) {
+  constexpr double finest_exact = 1.0 / 256;
+  const Tensor* known = scales.constant();
+  for (int64_t i = 0; known != nullptr && i < known->element_count(); ++i)
+    if (scales.dtype() != DType::f32 && std::fmod(known->real_at(i), finest_exact) != 0)
+      return false;
+  return known != nullptr;
+}
+
 Expr scaled_size(Expr x, const Dims& sizes, Expr scales) {
-  if (scales.constant() == nullptr)
-    return cast(cast(integers(x, sizes), DType::f32) * scales, DType::i64);
+  if (!scale_as_dims(scales))
+    return cast(cast(integers(x, sizes), scales.dtype()) * scales, DType::i64);
   Dims result;
   for (int64_t i = 0; i < std::ssize(sizes); ++i)
     result.push_back(scale(sizes[i], static_cast<float>(scales.constant()->real_at(i))));
@@ -50,6 +68,47 @@ Target read_target(Call& op, Expr x, const Dims& sizes) {
   return {size, steps_by_scale ? scales : none};
 }
 
+// The step is 1 / scale in float64, rounded once, which no float32 scale need give. The nearest
+// element can hang on its last bit.
+Expr nearest_by_exact_steps(Expr x, const Ints& axes, const Target& target) {
+  const Dims sizes = x.builder().read_dims(target.size);
+  Dim changes = 0;
+  for (size_t i = 0; i < axes.size(); ++i)
+    changes = changes + if_equal(sizes.at(i), x.dim(axes[i]), 0, 1);
+  const Expr steps = select(dim_value(x, changes) > 0, cast(1 / target.scales, DType::f32), 1);
+  for (int64_t i = 0; i < std::ssize(axes); ++i) {
+    const Expr sources = cast(iota(x, sizes[i]), DType::f32) * element(steps, 0, i);
+    x = take(x, minimum(cast(sources, DType::i64), dim_value(x, x.dim(axes[i]) - 1)), axes[i]);
+  }
+  return x;
+}
+
+// The IR reads a lone new element at the start. To read it at the centre, this makes more elements
+// at the same step, and keeps the first.
+Expr centred_even_alone(Expr x, Resize resize, const Target& target) {
+  const Dims wanted = x.builder().read_dims(target.size);
+  Dims old_sizes;
+  for (size_t i = 0; i < resize.axes.size(); ++i) {
+    const Dim old = old_sizes.emplace_back(x.dim(resize.axes[i]));
+    resize.size.push_back(if_equal(wanted.at(i), 1, if_equal(old, 2, 3, 2), wanted[i]));
+  }
+  const Expr given = cast(target.scales, DType::f32);
+  const Expr whole =
+      select(equal(integers(x, wanted), 1), 1 / cast(integers(x, old_sizes), DType::f32), 0);
+  Expr y = emit(resize, {x, select(given > 0, given, whole)});
+  Dims shape = y.shape();
+  for (size_t i = 0; i < resize.axes.size(); ++i) {
+    y = slice(y, resize.axes[i], 0, wanted[i]);
+    shape[resize.axes[i]] = wanted[i];
+  }
+  return reshape(y, shape);
+}
+
+bool may_have_one(Expr sizes) {
+  const auto known = sizes.known_ints();
+  return !known || contains(*known, 1);
+}
+
 Expr convert_interpolate(Call& op) {
   const Expr x = op.input();
   constexpr Resize::Method methods[]{Resize::linear, Resize::linear, Resize::linear,
@@ -65,8 +124,14 @@ Expr convert_interpolate(Call& op) {
     throw invalid("expected rank 3 to 5, got {}", to_string(x.type()));
   const int64_t first = is_channels_last(op) ? 1 : 2, end = first + x.rank() - 2;
   const Target target = read_target(op, x, dims_between(x.shape(), first, end));
-  return emit_dynamic(Resize{axis_range(first, end), {}, method, alignment}, {x, target.scales},
-                      {target.size});
+  const Resize resize{axis_range(first, end), {}, method, alignment};
+  if (method == Resize::nearest && alignment == Resize::asymmetric &&
+      target.scales.dtype() == DType::f64 && !scale_as_dims(target.scales))
+    return nearest_by_exact_steps(x, resize.axes, target);
+  if (is_from_3_3(op) && x.rank() != 4 && alignment == Resize::half_pixel &&
+      may_have_one(target.size))
+    return centred_even_alone(x, resize, target);
+  return emit_dynamic(resize, {x, cast(target.scales, DType::f32)}, {target.size});
 }
 
 }  // namespace

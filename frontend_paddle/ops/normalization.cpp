@@ -1,6 +1,8 @@
+#include "frontend_paddle/conversion.h"
 #include "frontend_paddle/ops/families.h"
 #include "frontend_paddle/ops/window.h"
 #include "ir/ops/gather.h"
+#include "ir/ops/movement.h"
 
 namespace tirc::paddle {
 namespace {
@@ -16,12 +18,34 @@ Expr affine(Call& op, Expr x, int64_t axis) {
   return x;
 }
 
+// The type of the Paddle op that made x.
+std::string_view maker(Value x) {
+  return x.node() != nullptr ? std::string_view(x.node()->origin.op) : "";
+}
+
+bool is_convolution(Value x) { return maker(x) == "conv2d" || maker(x) == "depthwise_conv2d"; }
+
+// Paddle's default predictor folds a batch norm into the convolution that feeds it alone, with the
+// stored statistics. Paddle 2 does not look through a bias that an op reshapes.
+bool is_folded_by_paddle(Call& op, Expr x) {
+  if (op.conversion().read_counts()[op.variables("x")[0]] != 1) return false;
+  if (is_convolution(x) || maker(x) == "conv2d_transpose") return true;
+  const auto* sum = x.made_by<Binary>();
+  if (sum == nullptr || sum->kind != Binary::add || !is_convolution(x.node()->operands[0]))
+    return false;
+  Value bias = x.node()->operands[1];
+  if (op.is_legacy() && maker(bias).starts_with("reshape")) return false;
+  while (bias.node() != nullptr && bias.node()->op.as<Reshape>() != nullptr)
+    bias = bias.node()->operands[0];
+  return bias.constant() != nullptr;
+}
+
 Expr convert_batch_norm(Call& op) {
   const Expr x = op.input();
   const int64_t axis = channel_axis(op, x);
   Expr mean = op.input("mean"), variance = op.input("variance");
   const bool is_test = op.flag("is_test"), trainable = op.flag("trainable_statistics");
-  if (!op.flag("use_global_stats") && (!is_test || trainable)) {
+  if (!op.flag("use_global_stats") && (!is_test || (trainable && !is_folded_by_paddle(op, x)))) {
     Ints others = axis_range(0, x.rank());
     std::erase(others, axis);
     const Expr centre = reduce(Reduce::mean, x, others), deviation = x - centre;
@@ -84,7 +108,16 @@ Expr along_given_axis(Call& op, Expr x, F f) {
   return reshape(f(raised, op.axis("axis", raised.rank(), -1)), x.shape());
 }
 
-Expr softmax(Expr x, int64_t axis) { return emit(Softmax{axis}, {x}); }
+// A line of nothing but -inf is NaN, except in the vector code that Paddle has for whole vectors of
+// float32 along the last axis. The IR makes that exception on any axis.
+Expr softmax(Expr x, int64_t axis) {
+  constexpr int64_t lanes = 8;
+  const Expr y = emit(Softmax{axis}, {x});
+  const Dim inner = size_between(x, axis + 1, x.rank()), rest = floor_mod(x.dim(axis), lanes);
+  if (x.dtype() != DType::f32 || inner == 1 || (rest.is_constant() && rest != 0)) return y;
+  const Expr peak = reduce(Reduce::max, x, {axis});
+  return y + select(equal(dim_value(x, inner), 1), 0, peak - peak);
+}
 
 Expr log_softmax(Expr x, int64_t axis) {
   const Expr shifted = maximum(-64, x - reduce(Reduce::max, x, {axis}));

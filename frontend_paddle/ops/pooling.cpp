@@ -1,3 +1,5 @@
+#include <cfloat>
+
 #include "frontend_paddle/ops/families.h"
 #include "frontend_paddle/ops/window.h"
 #include "ir/ops/gather.h"
@@ -23,34 +25,71 @@ Expr convert_pool2d(Call& op) {
   if (global || (adaptive && kernel == Dims{1, 1})) return whole();
   if (adaptive) return from_channels_last(op, emit(AdaptivePool2d{kind, kernel}, {image}));
 
-  const auto [strides, dilations, before, after] = read_window(op, sizes, kernel);
+  const Window window = read_window(op, sizes, kernel);
+  const auto& [strides, dilations, before, after] = window;
   const auto extents = to_ints(kernel);
   if (!extents && kernel == sizes && before == Dims{0, 0} && after == before) return whole();
   if (!extents) throw unsupported("the window's size is known only at run time");
   if (dilations != Ints{1, 1}) throw unsupported("dilations={}", to_string(dilations));
+  const Expr y =
+      emit(Pool2d{kind, *extents, strides, before, after, ceil_mode, !exclusive}, {image});
   return from_channels_last(
-      op, emit(Pool2d{kind, *extents, strides, before, after, ceil_mode, !exclusive}, {image}));
+      op, is_max ? y : with_far_windows(y, sizes, *extents, window, ceil_mode, !exclusive));
 }
 
-// The positions that each window reads on one axis, as i64[windows, taps]. A tap outside its window
-// or the image repeats the nearest one inside, which changes neither a maximum nor its first place.
-Expr adaptive_taps(Expr x, Dim size, Dim count) {
+// On one axis, each window's first and last position in the image, as i64[windows, 1]. They cross
+// where it has none.
+struct Spans {
+  Expr first;
+  Expr last;
+  Dim longest;
+};
+
+Spans adaptive_spans(Expr x, Dim size, Dim count) {
   const Expr window = unsqueeze(iota(x, count), 1);
   const Expr extent = dim_value(x, size), windows = dim_value(x, count);
-  const Expr first = window * extent / windows, last = ((window + 1) * extent - 1) / windows;
-  return minimum(last, first + iota(x, ceil_div(size, count) + 1));
+  return {window * extent / windows, ((window + 1) * extent - 1) / windows,
+          ceil_div(size, count) + 1};
 }
 
-Expr sliding_taps(Expr x, Dim size, Dim extent, const Window& window, size_t axis, bool ceil_mode) {
-  const int64_t stride = window.strides[axis], dilation = window.dilations[axis];
-  if (dilation != 1) throw unsupported("dilations={}", to_string(window.dilations));
-  const Dim room = size + window.before[axis] * 2 - extent + (ceil_mode ? stride - 1 : 0);
-  const Expr starts = iota(x, floor_div(room, stride) + 1) * dim_value(x, stride) -
-                      dim_value(x, window.before[axis]);
-  return clamp(unsqueeze(starts, 1) + iota(x, extent), 0, dim_value(x, size - 1));
+Spans sliding_spans(Expr x, Dim size, Dim extent, Window window, size_t axis, bool ceil_mode) {
+  if (window.dilations[axis] != 1) throw unsupported("dilations={}", to_string(window.dilations));
+  window.after[axis] = window.before[axis] + (ceil_mode ? window.strides[axis] - 1 : 0);
+  const Expr starts =
+      unsqueeze(window_starts(x, window, axis, window_count(window, axis, size, extent)), 1);
+  return {maximum(starts, 0), minimum(starts + dim_value(x, extent - 1), dim_value(x, size - 1)),
+          extent};
 }
 
-// Gathers every window, with each element's flat position in its plane.
+// Binds each window's maximum, and its flat position in the plane. A window's taps past its end
+// repeat its last, which changes neither. With no number above -FLT_MAX, the position is -1.
+void bind_maxima(Call& op, Expr x, const std::vector<Spans>& axes) {
+  const int64_t count = std::ssize(axes);
+  Expr positions = dim_value(x, 0), is_inside = cast(dim_value(x, 1), DType::boolean);
+  for (int64_t axis = 0; axis < count; ++axis) {
+    const auto& [first, last, longest] = axes[axis];
+    const Expr taps = maximum(minimum(first + iota(x, longest), last), 0);
+    Dims shape(2 * count, 1);
+    shape[axis] = taps.dim(0);
+    shape[count + axis] = taps.dim(1);
+    positions = positions * dim_value(x, x.dim(axis + 2)) + reshape(taps, shape);
+    is_inside = is_inside & along_axis(first <= last, axis, count);
+  }
+  positions = reshape(positions, joined(dims_between(positions.shape(), 0, count),
+                                        {size_between(positions, count, 2 * count)}));
+  const Expr planes = reshape(x, {x.dim(0), x.dim(1), size_between(x, 2, x.rank())});
+  const Expr patches = take(planes, positions, 2);
+  const int64_t last = patches.rank() - 1;
+  const Expr best = emit(ArgReduce{ArgReduce::max, last}, {patches});
+  const auto pick = [&](Expr from) {
+    return squeeze(emit(TakeAlongAxis{last}, {from, best}), {last});
+  };
+  const Expr maxima = pick(patches), is_found = is_inside & (maxima > -FLT_MAX);
+  op.bind(0, select(is_found, maxima, -FLT_MAX));
+  op.bind(1,
+          cast(select(is_found, pick(broadcast_to(positions, patches.shape())), -1), DType::i32));
+}
+
 void convert_max_pool_with_index(Call& op) {
   const Expr x = op.input();
   const Dims sizes = dims_between(x.shape(), 2, x.rank());
@@ -59,27 +98,11 @@ void convert_max_pool_with_index(Call& op) {
   const bool adaptive = op.flag("adaptive") || global;
   const Dims kernel = global ? Dims(count, 1) : to_dims(per_axis(op, "kernel_size", count));
   const Window window = read_window(op, sizes, kernel);
-
-  Expr positions = dim_value(x, 0);
-  for (int64_t axis = 0; axis < count; ++axis) {
-    const Expr taps = adaptive
-                          ? adaptive_taps(x, sizes[axis], kernel[axis])
-                          : sliding_taps(x, sizes[axis], kernel[axis], window, axis, ceil_mode);
-    Dims shape(2 * count, 1);
-    shape[axis] = taps.dim(0);
-    shape[count + axis] = taps.dim(1);
-    positions = positions * dim_value(x, sizes[axis]) + reshape(taps, shape);
-  }
-  positions = reshape(positions, joined(dims_between(positions.shape(), 0, count),
-                                        {size_between(positions, count, 2 * count)}));
-  const Expr patches = take(reshape(x, {x.dim(0), x.dim(1), product(sizes)}), positions, 2);
-  const int64_t last = patches.rank() - 1;
-  const Expr best = emit(ArgReduce{ArgReduce::max, last}, {patches});
-  const auto pick = [&](Expr from) {
-    return squeeze(emit(TakeAlongAxis{last}, {from, best}), {last});
-  };
-  op.bind(0, pick(patches));
-  op.bind(1, cast(pick(broadcast_to(positions, patches.shape())), DType::i32));
+  std::vector<Spans> axes;
+  for (int64_t axis = 0; axis < count; ++axis)
+    axes.push_back(adaptive ? adaptive_spans(x, sizes[axis], kernel[axis])
+                            : sliding_spans(x, sizes[axis], kernel[axis], window, axis, ceil_mode));
+  bind_maxima(op, x, axes);
 }
 
 // Puts each element back at its flat position in a plane of zeros.

@@ -37,9 +37,13 @@ Expr convert_mul(Call& op) {
   return reshape(matmul(left, right), joined(leading, dims_between(y.shape(), inner, y.rank())));
 }
 
+// As in BLAS, a factor of 0 leaves its term out, even a NaN.
 Expr convert_addmm(Call& op) {
-  return times(convert_matmul(op), op.real("alpha", 1)) +
-         times(op.input("input"), op.real("beta", 1));
+  const auto term = [&](Expr x, Call::Name name) {
+    const double factor = op.real(name, 1);
+    return factor == 0 ? full(scalar_like(x, 0), x.shape()) : times(x, factor);
+  };
+  return term(convert_matmul(op), "alpha") + term(op.input("input"), "beta");
 }
 
 Expr convert_linear(Call& op) {

@@ -12,16 +12,27 @@ Expr pad_by_pairs(Call& op, const Ints& firsts) {
   constexpr Pad::Mode modes[]{Pad::constant, Pad::reflect, Pad::edge, Pad::edge, Pad::wrap};
   const Pad::Mode mode =
       modes[op.choice("mode", {"constant", "reflect", "replicate", "edge", "circular"})];
-  const Expr x = op.input(), given = op.int_list("paddings");
+  const Expr x = op.input(), value = op.scalar("pad_value", x.dtype(), 0);
   expect_rank(x, std::ssize(firsts), "an input");
-  const Expr amounts = pad(given, {1}, {0});
-  const auto side = [&](int64_t offset) {
-    Dims places;
-    for (const int64_t first : firsts) places.push_back(first < 0 ? 0 : first + offset + 1);
-    return take(amounts, integers(x, places), 0);
-  };
-  return emit_dynamic(Pad{.mode = mode}, {x, op.scalar("pad_value", x.dtype(), 0)},
-                      {side(0), side(1)});
+  const Dims amounts = op.dims("paddings");
+  Dims before, after;
+  for (const int64_t first : firsts) {
+    before.push_back(first < 0 ? 0 : amounts.at(first));
+    after.push_back(first < 0 ? 0 : amounts.at(first + 1));
+  }
+  // A negative amount crops, after the other side has been padded.
+  Pad grow{before, after, mode};
+  for (Dims* side : {&grow.before, &grow.after})
+    for (Dim& amount : *side) amount = max(amount, 0);
+  Expr y = emit(grow, {x, value});
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (grow.before[axis] == before[axis] && grow.after[axis] == after[axis]) continue;
+    Dims shape = y.shape();
+    shape[axis] = x.dim(axis) + before[axis] + after[axis];
+    const Dim start = grow.before[axis] - before[axis];
+    y = reshape(slice(y, axis, start, start + shape[axis]), shape);
+  }
+  return y;
 }
 
 Expr convert_pad(Call& op) {

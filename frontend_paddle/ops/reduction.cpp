@@ -20,6 +20,11 @@ Expr shaped(Call& op, Expr kept, const Ints& axes) {
 Expr reduce_as_asked(Call& op, Reduce::Kind kind, Expr x) {
   x = cast(x, op.dtype().value_or(x.dtype()));
   const Ints axes = reduced_axes(op, x);
+  // Paddle 2 passes over a NaN, and Paddle 3 passes it on.
+  if (op.is_legacy() && is_float(x.dtype()) && !axes.empty()) {
+    if (kind == Reduce::max) x = maximum(x, -INFINITY);
+    if (kind == Reduce::min) x = minimum(x, INFINITY);
+  }
   return shaped(op, reduce(kind, x, axes), axes);
 }
 

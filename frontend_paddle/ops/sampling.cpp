@@ -80,6 +80,16 @@ Expr grid_position(Call& op, Expr coordinate, Dim size) {
   return clamp(position, 0, dim_value(coordinate, size - 1, coordinate.dtype()));
 }
 
+// In a volume, Paddle 2 asks whether a point is inside before it rounds.
+Corner nearest_corner(Call& op, Expr position, Dim size, int64_t axis_count) {
+  const Unary::Kind rounding = op.is_legacy() ? Unary::round_away : Unary::round_even;
+  Corner corner = corner_at(unary(rounding, position), size);
+  if (op.is_legacy() && axis_count == 3)
+    corner.is_inside =
+        (position >= 0) & (position <= dim_value(position, size - 1, position.dtype()));
+  return corner;
+}
+
 // The grid's last axis lists coordinates from the image's last axis backwards.
 Expr convert_grid_sample(Call& op) {
   const Expr x = op.input(), given = op.input("grid");
@@ -89,14 +99,13 @@ Expr convert_grid_sample(Call& op) {
   const Expr grid =
       reshape(given, joined(joined({x.dim(0)}, dims_between(given.shape(), 1, last)), {count}));
   const bool is_linear = op.choice("mode", {"bilinear", "nearest"}) == 0;
-  const Unary::Kind rounding = op.is_legacy() ? Unary::round_away : Unary::round_even;
   std::vector<Corners> axes;
   for (int64_t axis = 0; axis < count; ++axis) {
     const Dim size = x.dim(axis + 2);
     const Expr position =
         grid_position(op, slice(grid, last, count - 1 - axis, count - axis), size);
     axes.push_back(is_linear ? linear_corners(position, size)
-                             : Corners{corner_at(unary(rounding, position), size)});
+                             : Corners{nearest_corner(op, position, size, count)});
   }
   const Expr samples = sample(unsqueeze(move_axis(x, 1, -1), last), axes);
   return move_axis(squeeze(samples, {last}), -1, 1);

@@ -1,4 +1,9 @@
+#include <algorithm>
+#include <ranges>
+
 #include "frontend_paddle/ops/families.h"
+#include "frontend_paddle/rank.h"
+#include "ir/ops/checks.h"
 #include "ir/ops/movement.h"
 
 namespace tirc::paddle {
@@ -18,8 +23,8 @@ Expr convert_flatten_to_matrix(Call& op) {
   return reshape(x, {size_between(x, 0, axis), size_between(x, axis, x.rank())});
 }
 
-// Paddle keeps a named axis whose size is not 1. Where only a run can tell, the exporter's rank
-// decides, and the reshape's guard holds the dropped sizes to 1.
+// Paddle drops each named axis of size 1, or with no names, every one. Where only a run can tell,
+// the exporter's rank decides.
 Expr convert_squeeze(Call& op) {
   const Expr x = op.input();
   const Ints named = op.ints("axis");
@@ -32,11 +37,14 @@ Expr convert_squeeze(Call& op) {
   }
   const Variable* declared = op.declared(0);
   const int64_t kept = x.rank() - std::ssize(dropped);
-  const int64_t surplus = declared != nullptr ? kept - std::ssize(declared->shape) : 0;
-  if (surplus > 0 && surplus < std::ssize(doubtful))
-    throw unsupported("which axes have size 1 is known only at run time");
-  if (surplus > 0) dropped.insert(dropped.end(), doubtful.begin(), doubtful.end());
-  return squeeze(x, dropped);
+  int64_t surplus = declared != nullptr ? kept - std::ssize(declared->shape) : 0;
+  Dim test = 0;
+  for (const int64_t axis : std::views::reverse(doubtful)) {  // A batch is the last to go.
+    const bool goes = surplus-- > 0;
+    if (goes) dropped.push_back(axis);
+    test = min(test, if_equal(x.dim(axis), 1, goes ? 0 : -1, goes ? -1 : 0));
+  }
+  return squeeze(assume_rank(op, x, test), dropped);
 }
 
 Expr convert_unsqueeze(Call& op) {
@@ -46,8 +54,22 @@ Expr convert_unsqueeze(Call& op) {
   return reshape(op.input(), shape);
 }
 
+// A 0 in the shape copies the operand's size, but to Paddle 3 it is a size when the operand is
+// empty. Only an operand that the data can empty is worth the plainer sizes that this costs.
 Expr convert_reshape(Call& op) {
-  return emit_dynamic(Reshape{.copy_zeros = true}, {op.input()}, {op.int_list("shape")});
+  const Expr x = op.input();
+  const Dim count = x.element_count();
+  if (op.is_legacy() || (count != 0 && !is_data_dependent(count)))
+    return emit_dynamic(Reshape{.copy_zeros = true}, {x}, {op.int_list("shape")});
+  Dims shape = op.dims("shape");
+  for (int64_t axis = 0; axis < std::min<int64_t>(x.rank(), std::ssize(shape)); ++axis) {
+    Dim& entry = shape[axis];
+    const bool is_own_size = std::ranges::count(x.shape(), entry) > 0;
+    if (is_own_size || (entry != 0 && !is_data_dependent(entry))) continue;
+    const Dim others = size_between(x, 0, axis) * size_between(x, axis + 1, x.rank());
+    entry = if_equal(entry, 0, if_equal(others, 0, 0, x.dim(axis)), entry);
+  }
+  return reshape(x, shape);
 }
 
 Expr convert_transpose(Call& op) {
@@ -100,8 +122,7 @@ Converters shape_converters() {
       {"shape", "shape", "x:Input -> Out",
        [](Call& op) { return cast(shape_of(sized_input(op)), DType::i32); }},
       {"shape64", "", "X -> Out", [](Call& op) { return shape_of(sized_input(op)); }},
-      {"squeeze", "squeeze2 squeeze", axes, convert_squeeze, "",
-       "The axes are constant. An axis of open size goes or stays as the exporter declared."},
+      {"squeeze", "squeeze2 squeeze", axes, convert_squeeze, "", "The axes are constant."},
       {"tile", "tile expand",
        "X "
        "repeat_times:RepeatTimes|repeat_times_tensor|repeat_times|ExpandTimes|expand_times_tensor|"

@@ -119,7 +119,7 @@ Expr pooled(Call& op, Expr x) {
                       in_plane(window.after),
                       op.flag("ceil_mode"),
                       !op.flag("exclusive", true)};
-  return pool_in_turn(x, within, [&](Dim) {
+  const Expr y = pool_in_turn(x, within, [&](Dim) {
     return Pool2d{kind,
                   {kernel[0], 1},
                   {window.strides[0], 1},
@@ -128,6 +128,9 @@ Expr pooled(Call& op, Expr x) {
                   within.ceil_mode,
                   within.count_padding};
   });
+  return is_max ? y
+                : with_far_windows(y, dims_between(x.shape(), 1, 4), kernel, window,
+                                   within.ceil_mode, within.count_padding);
 }
 
 }  // namespace

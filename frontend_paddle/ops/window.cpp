@@ -56,6 +56,28 @@ Expr window_starts(Expr any, const Window& window, size_t axis, Dim count) {
          dim_value(any, window.before[axis]);
 }
 
+Expr with_far_windows(Expr averages, const Dims& sizes, const Ints& extents, const Window& window,
+                      bool ceil_mode, bool count_padding) {
+  const auto can_be_far = [&](int64_t axis) {
+    const Dim overhang = window.after[axis] + (ceil_mode ? window.strides[axis] - 1 : 0);
+    // Only SAME pads by an open amount, and it stays near.
+    return overhang.is_constant() && window.before[axis].is_constant() &&
+           std::max(overhang.value(), window.before[axis].value()) > extents[axis];
+  };
+  if (std::ranges::none_of(axis_range(0, std::ssize(sizes)), can_be_far)) return averages;
+  Expr is_far, is_touching;
+  for (int64_t axis = 0; axis < std::ssize(sizes); ++axis) {
+    const Expr starts = along_axis(window_starts(averages, window, axis, averages.dim(axis + 1)),
+                                   axis + 1, averages.rank());
+    const Dim limit = sizes[axis] + (count_padding ? window.before[axis] : 0);
+    const Expr ends = minimum(starts + dim_value(starts, extents[axis]), dim_value(starts, limit));
+    const Expr counts = ends - (count_padding ? starts : maximum(starts, 0));
+    is_far = is_far ? is_far | (counts < 0) : counts < 0;
+    is_touching = is_touching ? is_touching | equal(counts, 0) : equal(counts, 0);
+  }
+  return select(is_far & ~is_touching, 0, averages);
+}
+
 Expr transposed_size(Call& op, const Dims& sizes, const Dims& extents, const Window& window) {
   const Ints extra = op.ints("output_padding", Ints(sizes.size()));
   const Expr given = op.int_list("output_size");

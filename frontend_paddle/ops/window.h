@@ -30,6 +30,11 @@ Window read_window(Call& op, const Dims& sizes, const Dims& extents);
 Dim window_count(const Window& window, size_t axis, Dim size, Dim extent);
 Expr window_starts(Expr any, const Window& window, size_t axis, Dim count);
 
+// Mends `averages`, channels last, of windows of `extents` over an image of `sizes`. One that lies
+// outside the image is NaN in the IR; in Paddle it is 0 unless it touches the edge.
+Expr with_far_windows(Expr averages, const Dims& sizes, const Ints& extents, const Window& window,
+                      bool ceil_mode, bool count_padding);
+
 // The result's sizes for a transposed convolution, as a tensor: "output_size" if there is one, and
 // otherwise what the window and "output_padding" give.
 Expr transposed_size(Call& op, const Dims& sizes, const Dims& extents, const Window& window);

@@ -5,6 +5,7 @@ ir_sources += files(
   'detection.cpp',
   'elementwise.cpp',
   'gather.cpp',
+  'internal/assume_rank.cpp',
   'loops.cpp',
   'movement.cpp',
   'numeric.cpp',

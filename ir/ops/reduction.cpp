@@ -49,9 +49,9 @@ void map_lines(const Tensor& x, int64_t axis, const Tensor& y,
   });
 }
 
-void softmax(std::vector<double>& values, double lowest_exponent) {
-  // Finite, so that a line of nothing but -inf is uniform, as in the vector code of Paddle.
-  const double top = std::max(std::ranges::max(values), std::numeric_limits<double>::lowest());
+void softmax(std::vector<double>& values, double least_top) {
+  constexpr double lowest_exponent = -64;
+  const double top = std::max(std::ranges::max(values), least_top);
   double total = 0;
   for (double& value : values) {
     value = std::exp(std::max(value - top, lowest_exponent));
@@ -113,7 +113,10 @@ Types Softmax::infer(Inference& in) const {
 }
 
 void Softmax::evaluate(const Tensors& in, Tensors& out) const {
-  map_lines(in[0], axis, out[0], softmax, -64);
+  // A line of nothing but -inf is NaN, or where Paddle's vector code takes all of it, uniform.
+  const bool is_uniform = in[0].dtype() == DType::f32 && in[0].shape()[axis] % 8 == 0;
+  map_lines(in[0], axis, out[0], softmax,
+            is_uniform ? std::numeric_limits<double>::lowest() : -INFINITY);
 }
 
 Types LayerNorm::infer(Inference& in) const {

@@ -3,6 +3,7 @@
 #include "ir/ops/detection.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/gather.h"
+#include "ir/ops/internal/assume_rank.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/pool.h"
@@ -35,6 +36,7 @@ std::vector<Op> make_all_ops() {
       ArgReduce{}, TopK{}, Nonzero{}, Unique{},
       Nms{}, RoiAlign{},
       Segments{}, Viterbi{},
+      AssumeRank{},
   };
   // clang-format on
   for (int kind = 0; kind <= Unary::atanh; ++kind) {

@@ -1,4 +1,5 @@
 // The elements of reductions, and of the products that no register-tiled kernel takes.
+#include <cmath>
 #include <limits>
 
 #include "ir/ops/pool.h"
@@ -80,7 +81,12 @@ Expr element(Draft& draft, const Softmax& op, Value x, const Dims& index) {
     const Expr shifted = expr::binary(Binary::maximum, expr::number(dtype, -64), e - top);
     return expr::keep(expr::decay(shifted), {scratch_buffer, i});
   });
-  return expr::number(dtype, 1) / sum * expr::load(dtype, {scratch_buffer, index[op.axis]});
+  // Only a line of nothing but -inf sums to less than 1.
+  const Dim needs_a_number = dtype == DType::f32 ? min(floor_mod(x.dim(op.axis), 8), 1) : 1;
+  const Expr least_sum = count_as(dtype, needs_a_number) * expr::number(dtype, 0.5);
+  const Expr scale = expr::select(expr::binary(Binary::less, sum, least_sum),
+                                  expr::number(dtype, NAN), expr::number(dtype, 1) / sum);
+  return scale * expr::load(dtype, {scratch_buffer, index[op.axis]});
 }
 
 Expr element(Draft& draft, const LayerNorm& op, Value x, const Dims& index) {

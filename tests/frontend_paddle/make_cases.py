@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import detection_expressions
+import edge_expressions
 import expressions as common_expressions
 import numpy as np
 import paddle
@@ -89,7 +90,7 @@ def make(expressions, inputs, folder):
 
 if __name__ == "__main__":
     paddle.enable_static()
-    for source in [common_expressions, detection_expressions]:
+    for source in [common_expressions, detection_expressions, edge_expressions]:
         groups = getattr(source, "NEWEST", {}) if paddle.__version__.startswith("3.3") else source.GROUPS
         for group, expressions in groups.items():
             if group in sys.argv[1:] or not sys.argv[1:]:

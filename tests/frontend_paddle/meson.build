@@ -16,8 +16,9 @@ test(
 # tolerance; a wrong formula does not.
 case_groups = ['activations', 'arithmetic', 'control', 'indexing', 'products', 'reductions', 'shapes', 'windows']
 case_groups += ['detection', 'quantization', 'newest', 'ragged', 'sampling']
+case_groups += ['edges', 'ranks', 'newest_resizes']
 foreach group : case_groups
-  foreach form : group == 'newest' ? ['json'] : ['legacy', 'json']
+  foreach form : group.startswith('newest') ? ['json'] : ['legacy', 'json']
     case = meson.current_source_dir() / 'cases' / group + '.' + form
     foreach turn : ['0', '1']
       given = ['--inputs', case / 'in_' + turn + '.npz', '--expect', case / 'want_' + turn + '.npz']

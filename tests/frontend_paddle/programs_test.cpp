@@ -77,8 +77,9 @@ TEST_CASE("everything unsupported is reported at once, and nothing innocent") {
 }
 
 TEST_CASE("attributes that cannot matter are let through") {
-  const std::string notes =
-      integer("use_cudnn", 1) + real("Out0_threshold", 3) + integer("fuse_relu", 0);
+  const std::string notes = integer("use_cudnn", 1) + real("Out0_threshold", 3) +
+                            integer("fuse_relu", 0) + real("fuse_activation_scale", 1) +
+                            real("fused_output_scale", 1);
   CHECK(run({2}, {-1, 2}, from_x("relu", notes)) == Reals{0, 2});
 }
 
@@ -142,6 +143,115 @@ TEST_CASE("loops that nest too deeply to settle are refused") {
   bytes += field(1, from_x("expand", list("expand_times", {2}), "x"));
   const Scratch folder;
   CHECK_THAT(refusal(folder.write("__model__", bytes)), Contains("nest too deeply"));
+}
+
+// A float32 constant of these sizes, all of one value.
+std::string filled(const std::string& name, const Ints& shape, float value) {
+  return op("fill_constant", out(name) + list("shape", shape) + real("value", value));
+}
+
+std::string copy(const std::string& from, const std::string& to) {
+  return op("assign", in("X", from) + out(to));
+}
+
+std::string when(const std::string& condition, int index) {
+  return op("conditional_block",
+            in("Cond", condition) + integer("is_scalar_condition", 1) + block(index));
+}
+
+std::string choose(const std::string& otherwise, const std::string& then, const std::string& to) {
+  return op("select_input", field(1, field(1, "X") + field(2, otherwise) + field(2, then)) +
+                                in("Mask", "m") + out(to));
+}
+
+// The condition "c" is whether x has an element that is not 0.
+std::string any_of_x() { return from_x("reduce_any", integer("reduce_all", 1), "c"); }
+
+TEST_CASE("a variable may differ in rank between branches until it is read") {
+  const std::string start =
+      from_x("unsqueeze2", list("axes", {0}), "t") + any_of_x() + when("c", 1);
+  const std::string inner = field(1, from_x("scale", real("scale", 2), "t"));
+  CHECK(run({2}, {1, 2}, start + copy("t", "u") + copy("x", "y"), inner) == Reals{1, 2});
+  const Scratch folder;
+  CHECK_THAT(refusal(folder.write("__model__", program({2}, start + copy("t", "y")) + inner),
+                     Error::Kind::unsupported),
+             Contains("dtype or rank differs"));
+}
+
+TEST_CASE("a stand-in gives way inside nested blocks") {
+  const std::string body =
+      filled("y", {}, 0) + any_of_x() + op("while", in("Condition", "c") + block(1));
+  const std::string turn = when("c", 2) + from_x("scale", real("scale", 0), "x") + any_of_x();
+  const std::string inner = from_x("scale", real("scale", 3));
+  CHECK(run({2}, {1, 2}, body, field(1, turn) + field(1, inner)) == Reals{3, 6});
+}
+
+TEST_CASE("a select may have a stand-in, and other ops before it") {
+  const std::string between = GENERATE(std::string(), from_x("relu", "", "unread"));
+  const std::string body = any_of_x() + when("c", 1) + op("logical_not", in("X", "c") + out("n")) +
+                           when("n", 2) +
+                           op("cast", in("X", "c") + out("m") + integer("out_dtype", 2)) + between +
+                           filled("none", {1}, 9) + choose("none", "a", "local") +
+                           choose("b", "a", "s") + copy("local", "unread") + copy("s", "y");
+  const std::string blocks = field(1, from_x("scale", real("scale", 2), "a")) +
+                             field(1, from_x("scale", real("bias", 5), "b"));
+  CHECK(run({1, 2}, {1, 2}, body, blocks) == Reals{2, 4});
+  CHECK(run({1, 2}, {0, 0}, body, blocks) == Reals{5, 5});
+}
+
+TEST_CASE("a rank that depends on a size is guarded") {
+  const auto squeezed = [](const Ints& declared, const Ints& axes, const ImportOptions& options) {
+    return imported(
+        program({-1, 2, -1}, variable("y", declared) + from_x("squeeze2", list("axes", axes))),
+        options);
+  };
+  const auto shape_from = [](const Function& function, const Ints& shape) {
+    return interpret(function, {Tensor(DType::f32, shape)}).at(0).shape();
+  };
+  const Function keeps = squeezed({-1, 2, -1}, {}, {}), drops = squeezed({-1, 2}, {2}, {});
+  CHECK(shape_from(keeps, {3, 2, 4}) == Ints{3, 2, 4});
+  CHECK_THROWS_WITH(shape_from(keeps, {1, 2, 4}), Contains("--shape x=1x2x4"));
+  CHECK(shape_from(drops, {1, 2, 1}) == Ints{1, 2});
+  CHECK_THROWS_WITH(shape_from(drops, {3, 2, 4}), Contains("--shape x=?x2x4"));
+  const ImportOptions remedy{{{"x", {std::nullopt, 2, 4}}}};
+  CHECK(shape_from(squeezed({-1, 2}, {2}, remedy), {3, 2, 4}) == Ints{3, 2, 4});
+}
+
+TEST_CASE("a rank that depends on the data is guarded too") {
+  const std::string body = op("where_index", in("Condition", "x") + out("w")) +
+                           variable("y", {-1}) + op("squeeze2", in("X", "w") + out("y"));
+  CHECK(run({3}, {1, 0, 1}, body) == Reals{0, 2});
+  CHECK_THROWS_WITH(run({3}, {1, 0, 0}, body),
+                    Contains("depends on the data") && !Contains("--shape"));
+}
+
+TEST_CASE(
+    "a batch norm that asks for the batch's statistics has the stored ones after a convolution") {
+  const auto normalized = [](const std::string& first) {
+    const std::string norm =
+        op("batch_norm", in("X", "a") + in("Mean", "zero") + in("Variance", "one") + out("y", "Y") +
+                             integer("is_test", 1) + integer("trainable_statistics", 1) +
+                             real("epsilon", 0));
+    return run({2, 1, 1, 1}, {2, 6},
+               filled("w", {1, 1, 1, 1}, 1) + filled("zero", {1}, 0) + filled("one", {1}, 1) +
+                   first + norm);
+  };
+  const auto convolve = [](const std::string& to) {
+    return op("conv2d", in("Input", "x") + in("Filter", "w") + out(to, "Output"));
+  };
+  CHECK(normalized(convolve("a")) == Reals{2, 6});
+  CHECK(normalized(convolve("b") + op("elementwise_add", in("X", "b") + in("Y", "one") + out("a") +
+                                                             integer("axis", 1))) == Reals{3, 7});
+  CHECK(normalized(from_x("relu", "", "a")) == Reals{-1, 1});
+  CHECK(normalized(convolve("a") + copy("a", "second_reader")) == Reals{-1, 1});
+}
+
+TEST_CASE("a newer format is refused with its version") {
+  const Scratch folder;
+  const std::string file =
+      folder.write("model.json", R"({"base_code":{"magic":"pir","version":5},"program":{}})");
+  CHECK_THAT(refusal(file, Error::Kind::unsupported),
+             Contains("version 5") && Contains("Paddle 3.3"));
 }
 
 // The mean and the variance.
