@@ -10,6 +10,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "driver/edges.h"
 #include "driver/files.h"
 #include "driver/model_file.h"
 #include "driver/options.h"
@@ -128,11 +129,12 @@ void driver::prune_cache(const std::string& folder, uint64_t max_bytes) {
 
 Artifact compile_cached(const std::string& path, const InputShapes& shapes,
                         const CompileOptions& options) {
+  const InputShapes sizes = driver::in_model_order(shapes, options);
   const fs::path folder = cache_folder();
-  if (folder.empty()) return compile(read_model(path, shapes), options);
-  const fs::path entry = folder / (key_of(path, shapes, options) + ".tirc");
+  if (folder.empty()) return compile(read_model(path, sizes), options);
+  const fs::path entry = folder / (key_of(path, sizes, options) + ".tirc");
   if (const std::optional<Artifact> found = find_intact(entry)) return *found;
-  return store(compile(read_model(path, shapes), options), entry);
+  return store(compile(read_model(path, sizes), options), entry);
 }
 
 }  // namespace tirc

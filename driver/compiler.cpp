@@ -1,5 +1,6 @@
 #include "tirc/compiler.h"
 
+#include "driver/edges.h"
 #include "driver/files.h"
 #include "driver/model_file.h"
 #include "driver/options.h"
@@ -67,7 +68,7 @@ Artifact compile(const Function& function, const CompileOptions& options) {
   const Progress progress = options.progress ? options.progress : [](std::string_view, double) {};
 
   progress("optimising", 0);
-  const Function optimised = driver::optimise(function, options);
+  const Function optimised = driver::optimise(driver::with_edges(function, options), options);
   WeightPool weights;
   std::map<Isa, artifact::Code> code;
   for (const auto& [isa, target] : targets) {

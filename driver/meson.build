@@ -6,6 +6,7 @@ driver_static = static_library(
   'cache.cpp',
   'compare.cpp',
   'compiler.cpp',
+  'edges.cpp',
   'files.cpp',
   'model_file.cpp',
   'options.cpp',

@@ -56,6 +56,8 @@ DimMap sizes_fixed_by(const InputShapes& shapes, const Function& function) {
   return fixed;
 }
 
+}  // namespace
+
 Function specialize(Function function, const DimMap& fixed) {
   // The rewriter takes its parameters from these, and finds their uses by id.
   std::vector<ValueData> params(function.body.params.size());
@@ -71,8 +73,6 @@ Function specialize(Function function, const DimMap& fixed) {
     return std::nullopt;
   });
 }
-
-}  // namespace
 
 ModelKind kind_of(const std::string& path) {
   std::string start(artifact_format::magic.size(), '\0');

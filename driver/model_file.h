@@ -13,6 +13,9 @@ ModelKind kind_of(const std::string& path);
 // Every file that reading the model opens: the program first, and then its weights.
 std::vector<std::string> files_of(const std::string& path);
 
+// Gives values to symbols in the parameters' types.
+Function specialize(Function function, const DimMap& fixed);
+
 // Open sizes are runtime::open_size.
 std::vector<runtime::TensorSpec> declared_inputs(const std::string& path);
 std::vector<runtime::TensorSpec> specs_of(const std::vector<DeclaredTensor>& tensors);

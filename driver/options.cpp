@@ -1,5 +1,7 @@
 #include "driver/options.h"
 
+#include "driver/edges.h"
+
 namespace tirc::driver {
 
 Function optimise(const Function& function, const CompileOptions& options) {
@@ -8,6 +10,8 @@ Function optimise(const Function& function, const CompileOptions& options) {
 
 Permissions permissions_of(const CompileOptions& options) { return {.inexact = !options.exact}; }
 
-std::string flags_of(const CompileOptions& options) { return options.exact ? "--exact\n" : ""; }
+std::string flags_of(const CompileOptions& options) {
+  return (options.exact ? "--exact\n" : "") + edge_flags(options);
+}
 
 }  // namespace tirc::driver

@@ -33,13 +33,9 @@ native_module = python.extension_module(
 )
 alias_target('python-package', native_module)
 
-python.install_sources(
-  'tirc/__init__.py',
-  'tirc/__main__.py',
-  'tirc/_model.py',
-  'tirc/_native.pyi',
-  'tirc/inference.py',
-  'tirc/py.typed',
-  subdir: 'tirc',
+install_subdir(
+  'tirc',
+  install_dir: python.get_install_dir(),
+  exclude_directories: ['__pycache__', 'as_paddle/__pycache__', 'as_paddle/hook/__pycache__', 'ocr/__pycache__'],
   install_tag: 'python-runtime',
 )

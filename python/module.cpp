@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "driver/cli/commands.h"
+#include "driver/edges.h"
 #include "driver/model_file.h"
 #include "python/runner.h"
 #include "runtime/cpu_limit.h"
@@ -49,11 +50,32 @@ nb::list to_python(const std::vector<runtime::TensorSpec>& specs) {
 }
 
 Artifact compile_path(const nb::bytes& path, const InputShapes& shapes,
-                      const std::vector<std::string>& targets, bool cache, bool exact) {
+                      const std::vector<std::string>& targets, bool cache, bool exact,
+                      const std::optional<Pixels>& pixels, std::optional<int64_t> top) {
   const std::string name = to_string(path);
-  const CompileOptions options{.targets = targets, .exact = exact};
+  const CompileOptions options{.targets = targets, .exact = exact, .pixels = pixels, .top = top};
   const nb::gil_scoped_release unlocked;
-  return cache ? compile_cached(name, shapes, options) : compile(read_model(name, shapes), options);
+  return cache ? compile_cached(name, shapes, options)
+               : compile(read_model(name, driver::in_model_order(shapes, options)), options);
+}
+
+std::pair<nb::list, nb::list> inspect_path(const nb::bytes& path) {
+  const std::string name = to_string(path);
+  runtime::Signature signature;
+  {
+    const nb::gil_scoped_release unlocked;
+    signature = driver::kind_of(name) == driver::ModelKind::artifact
+                    ? driver::signature_of(Artifact::open(name))
+                    : driver::signature_of(read_model(name));
+  }
+  return {to_python(signature.inputs), to_python(signature.outputs)};
+}
+
+std::vector<nb::bytes> model_files(const nb::bytes& path) {
+  std::vector<nb::bytes> paths;
+  for (const std::string& file : driver::files_of(to_string(path)))
+    paths.emplace_back(file.c_str());
+  return paths;
 }
 
 int run_cli(const std::vector<nb::bytes>& arguments) {
@@ -83,7 +105,11 @@ void define_module(nb::module_& module) {
       .def("__init__", [](Runner* self, const Artifact& artifact,
                           int threads) { new (self) Runner(artifact.load(), threads); })
       .def("run", &Runner::run);
+  const nb::class_<Pixels> opaque_pixels(module, "Pixels");
+  module.def("pixels_of", driver::pixels_of);
   module.def("compile", compile_path);
+  module.def("inspect", inspect_path);
+  module.def("model_files", model_files);
   module.def("parse_shape", driver::parse_shape);
   module.def("default_thread_count", runtime::default_thread_count);
   module.def("main", run_cli);

@@ -32,8 +32,10 @@ void report_departure(const Options& options, const Function& function, const Te
   note("looking for the first op that differs");
   const auto compile_and_run = [&](const Function& part) {
     ProgressLine progress;
-    runtime::Session session(compile(part, progress.compile_options(options)).load(),
-                             options.threads);
+    CompileOptions how = progress.compile_options(options);
+    how.pixels.reset();  // The part has its edges already.
+    how.top.reset();
+    runtime::Session session(compile(part, how).load(), options.threads);
     return run(session, inputs);
   };
   const auto departure =

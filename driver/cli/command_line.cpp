@@ -62,6 +62,24 @@ class CommandLine {
     return app.add_option(flag, values, about)->type_name(type)->allow_extra_args(false);
   }
 
+  void add_edge_flags(CLI::App& app) {
+    const auto per_channel = [&](const char* flag, std::vector<double>& values, const char* about) {
+      app.add_option(flag, values, about)
+          ->option_text("A,B,C")
+          ->delimiter(',')
+          ->allow_extra_args(false);
+    };
+    app.add_option("--pixels", options_.pixels,
+                   "Take this float [N,C,H,W] input as uint8 [N,H,W,C]")
+        ->option_text("NAME");
+    per_channel("--mean", options_.mean, "The model sees (pixel - mean) / std; from 0 to 255");
+    per_channel("--std", options_.deviation, "See --mean; both are in the model's channel order");
+    app.add_flag("--swap-channels", options_.swap_channels, "Reverse the pixels' channels first");
+    app.add_option("--top", options_.top,
+                   "Give the first output's K largest values, and their indices")
+        ->option_text("K");
+  }
+
   void add_compile_flags(CLI::App& app, const char* shape_about =
                                             "Fix an input's sizes; ? opens one, as in x=1x3x?x?") {
     list(app, "--shape", options_.shapes, "NAME=DIMS", shape_about);
@@ -69,6 +87,7 @@ class CommandLine {
          "host (default), x86-64-v2, x86-64-v3 or x86-64-v4")
         ->delimiter(',');
     app.add_flag("--exact", options_.exact, "No rewrite changes more than the order of a sum");
+    add_edge_flags(app);
   }
 
   void add_run_flags(CLI::App& app) {

@@ -17,6 +17,11 @@ struct Options {
   std::vector<std::string> shapes;  // Each NAME=DIMS.
   std::vector<std::string> targets{"host"};
   bool exact = false;
+  std::optional<std::string> pixels;
+  std::vector<double> mean;
+  std::vector<double> deviation;
+  bool swap_channels = false;
+  std::optional<int> top;
   std::string inputs_file;
   std::vector<std::string> input_files;  // Each NAME=FILE.
   bool assumes_batch = false;            // Inputs without data get random data, and a batch size.

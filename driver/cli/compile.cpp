@@ -3,6 +3,7 @@
 
 #include "driver/cli/inputs.h"
 #include "driver/cli/terminal.h"
+#include "driver/edges.h"
 #include "driver/files.h"
 #include "driver/model_file.h"
 #include "driver/options.h"
@@ -27,10 +28,14 @@ std::optional<Listing> listing_named(const std::string& name) {
   throw invalid("cannot emit '{}'. Choose ir, llvm, asm or dot.", name);
 }
 
+Function read_with_shapes(const Options& options) {
+  return read_model(options.model, driver::in_model_order(parse_shape_flags(options),
+                                                          compile_options_of(options)));
+}
+
 Artifact compile_with_progress(const Options& options) {
   ProgressLine progress;
-  return compile(read_model(options.model, parse_shape_flags(options)),
-                 progress.compile_options(options));
+  return compile(read_with_shapes(options), progress.compile_options(options));
 }
 
 // In the current folder. A file that is only called inference or model takes its folder's name.
@@ -50,7 +55,11 @@ std::string default_output(const std::string& model) {
 }  // namespace
 
 CompileOptions compile_options_of(const Options& options) {
-  return {.targets = options.targets, .exact = options.exact};
+  return {.targets = options.targets,
+          .exact = options.exact,
+          .pixels = driver::pixels_of(options.pixels, options.mean, options.deviation,
+                                      options.swap_channels),
+          .top = options.top};
 }
 
 Exit compile_command(const Options& given) {
@@ -71,8 +80,8 @@ Exit opt_command(const Options& options) {
   const std::optional<Listing> listing = listing_named(options.emit);
   const std::vector<Pass> passes = passes_named(options.passes);
 
-  Function function = run_passes(read_model(options.model, parse_shape_flags(options)), passes);
   const CompileOptions how = compile_options_of(options);
+  Function function = run_passes(driver::with_edges(read_with_shapes(options), how), passes);
   // Lowering takes only what the default pipeline makes.
   if (options.passes.empty() || listing) function = driver::optimise(function, how);
   print_listing(listing ? lower_to_text(function, target, driver::permissions_of(how), *listing)

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "driver/cli/print.h"
+#include "driver/edges.h"
 #include "driver/files.h"
 #include "driver/model_file.h"
 #include "ir/convert.h"
@@ -174,7 +175,8 @@ std::vector<const StoredArray*> match_arrays(const std::vector<StoredArray>& arr
 }
 
 Tensors gather_inputs(const Options& options, const Specs& specs) {
-  const InputShapes shapes = parse_shape_flags(options);
+  const InputShapes shapes =
+      driver::in_pixel_order(parse_shape_flags(options), compile_options_of(options));
   for (const auto& [name, shape] : shapes) driver::index_of(specs, name, "input");
   Given given(specs.size());
   for (const std::string& flag : options.input_files) {

@@ -1,23 +1,52 @@
 #include "driver/cli/trial.h"
 
+#include <sstream>
+
 #include "driver/cli/inputs.h"
 #include "driver/cli/terminal.h"
+#include "driver/edges.h"
 #include "ir/interpreter.h"
+#include "runtime/artifact_reader.h"
 
 namespace tirc::cli {
 
 using driver::ModelKind;
 
+namespace {
+
+std::vector<runtime::TensorSpec> expected_inputs(const std::string& path,
+                                                 const CompileOptions& how) {
+  if (driver::kind_of(path) != ModelKind::artifact)
+    return driver::with_edges(driver::declared_inputs(path), how);
+  const Artifact artifact = Artifact::open(path);
+  const runtime::ArtifactReader reader(artifact.bytes());
+  std::istringstream flags(driver::edge_flags(how));
+  for (std::string flag; std::getline(flags, flag);)
+    if (reader.section(artifact_format::SectionKind::options).find(flag + '\n') == flag.npos)
+      throw invalid("{} was compiled without {}. Compile its model again with that.", path, flag);
+  return reader.signature().inputs;
+}
+
+// Other sizes may be opened, but the channels are those of --mean.
+void check_channels(const runtime::TensorSpec& spec, const Tensor& picture) {
+  if (picture.rank() == 4 && picture.shape()[3] != spec.shape[3])
+    throw invalid("input '{}' is {}, but with --pixels it must be [N,H,W,{}], the channels last.",
+                  spec.name, to_string(picture.type()), spec.shape[3]);
+}
+
+}  // namespace
+
 Trial::Trial(const Options& options)
     : options_(options),
       kind_(driver::kind_of(options.model)),
-      declared_(driver::declared_inputs(options.model)),
+      declared_(expected_inputs(options.model, compile_options_of(options))),
       inputs_(gather_inputs(options, declared_)) {
   std::vector<Ints> given;
   for (const Tensor& input : inputs_) given.push_back(input.shape());
   if (kind_ == ModelKind::paddle) shapes_ = driver::open_contradicted(declared_, given);
   for (size_t i = 0; i < inputs_.size(); ++i) {
     runtime::TensorSpec spec = declared_[i];
+    if (spec.name == options.pixels) check_channels(spec, inputs_[i]);
     if (shapes_.contains(spec.name)) spec.shape = driver::to_sizes(shapes_.at(spec.name));
     runtime::check_input(spec, driver::view_of(inputs_[i]));
   }
@@ -66,13 +95,19 @@ std::string Trial::layout_hints() const {
   return hints;
 }
 
-Function Trial::function() const { return read_model(options_.model, shapes_); }
+Function Trial::imported() const {
+  return read_model(options_.model, driver::in_model_order(shapes_, compile_options_of(options_)));
+}
+
+Function Trial::function() const {
+  return driver::with_edges(imported(), compile_options_of(options_));
+}
 
 Artifact Trial::artifact() const {
   if (kind_ == ModelKind::artifact) return Artifact::open(options_.model);
   ProgressLine progress;
   const CompileOptions how = progress.compile_options(options_);
-  return options_.no_cache ? compile(function(), how)
+  return options_.no_cache ? compile(imported(), how)
                            : compile_cached(options_.model, shapes_, how);
 }
 

@@ -13,7 +13,7 @@ class Trial {
   static Exit conduct(const Options& options, const std::function<Exit(const Trial&)>& body);
 
   const Tensors& inputs() const { return inputs_; }
-  Function function() const;  // As imported.
+  Function function() const;  // As imported, with the edges that the options ask for.
   Artifact artifact() const;  // Opened, found in the cache, or compiled.
   // From the interpreter or the compiled code, and only those outputs, as the options ask.
   std::vector<NamedTensor> outputs() const;
@@ -21,6 +21,7 @@ class Trial {
  private:
   explicit Trial(const Options& options);
   bool fix_sizes_named_in(std::string_view refusal);
+  Function imported() const;
   std::string layout_hints() const;
 
   const Options& options_;

@@ -29,6 +29,14 @@ class TensorInfo:
     shape: tuple[int | None, ...]
 
 
+@dataclass(frozen=True)
+class Signature:
+    """What `inspect` returns."""
+
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+
+
 class Model:
     """What `compile` and `load` return. It pickles, and is safe from any number of threads."""
 
@@ -102,16 +110,35 @@ def compile(
     threads: int | None = None,
     cache: bool = True,
     exact: bool = False,
+    pixels: str | None = None,
+    mean: Sequence[float] | None = None,
+    std: Sequence[float] | None = None,
+    swap_channels: bool = False,
+    top: int | None = None,
 ) -> Model:
     """Compile a Paddle model, given its folder or its program file, or a .tir text.
 
     `shapes` replaces inputs' declared sizes, as {"x": "?x3x48x?"} or {"x": (None, 3, 48, None)}.
     `target` is one or more of "host", "x86-64-v2", "x86-64-v3" and "x86-64-v4".
     With `exact`, no rewrite changes more than the order of a sum.
+    `pixels` names a float [N,C,H,W] input to take as uint8 [N,H,W,C]: the model sees (pixel - mean) / std, after
+    `swap_channels` has reversed the channels. `top` turns the first output into that many of its largest values
+    along the last axis, and their indices.
     """
     sizes = {str(name): _parse_shape(shape) for name, shape in (shapes or {}).items()}
     targets = target.split(",") if isinstance(target, str) else [str(name) for name in target]
-    return Model(_native.compile(_encode(path), sizes, targets, bool(cache), bool(exact)), threads)
+    name = None if pixels is None else str(pixels)
+    edges = _native.pixels_of(name, _per_channel(mean), _per_channel(std), bool(swap_channels)), _count(top)
+    return Model(_native.compile(_encode(path), sizes, targets, bool(cache), bool(exact), *edges), threads)
+
+
+def inspect(path: Path) -> Signature:
+    """The inputs and outputs of a model or an artifact. Compiles nothing, but refuses what `compile` cannot read."""
+    inputs, outputs = (
+        tuple(_describe(name, dtype, shape) for name, dtype, shape, auxiliary in specs if not auxiliary)
+        for specs in _native.inspect(_encode(path))
+    )
+    return Signature(inputs, outputs)
 
 
 def load(path: Path, threads: int | None = None) -> Model:
@@ -143,6 +170,19 @@ def _parse_shape(shape: Shape) -> list[int | None]:
         return _native.parse_shape("x".join("?" if n in (None, -1) else str(operator.index(n)) for n in shape))
     except TypeError:
         raise Error(f"{shape!r} is not a shape. Write it as '?x3x48x?' or (None, 3, 48, None).") from None
+
+
+def _per_channel(values: Sequence[float] | None) -> list[float]:
+    try:
+        return [] if values is None else np.asarray(values, float).ravel().tolist()
+    except (TypeError, ValueError):
+        raise Error(f"{values!r} is not a list of numbers. Give mean and std one for each channel.") from None
+
+
+def _count(value: int | None) -> int | None:
+    if value is not None and not (isinstance(value, int | np.integer) and abs(value) < 2**63):
+        raise Error(f"{value!r} is not a count. Give a whole number.")
+    return None if value is None else int(value)
 
 
 def as_numpy(value: Any, name: str) -> NDArray[Any]:

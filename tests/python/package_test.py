@@ -1,4 +1,4 @@
-"""The Python package, as installed. scripts/check-package runs this."""
+"""The Python package, as installed. scripts/test-python and scripts/check-package run this."""
 
 import os
 import pickle

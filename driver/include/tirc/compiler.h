@@ -42,6 +42,14 @@ class Artifact {
   std::string_view bytes_;
 };
 
+// Turns a float input [N,C,H,W] into a u8 input [N,H,W,C]. The model sees (pixel - mean) / std.
+struct Pixels {
+  std::string input;
+  std::vector<double> mean;  // For each channel, in the model's order and in units of 0 to 255.
+  std::vector<double> std;
+  bool swap_channels = false;  // Reverses the given channels first.
+};
+
 struct CompileOptions {
   // Each is "host", "x86-64-v2", "x86-64-v3" or "x86-64-v4".
   std::vector<std::string> targets{"host"};
@@ -49,6 +57,10 @@ struct CompileOptions {
   std::function<void(std::string_view stage, double fraction)> progress;
   // No rewrite changes more than the order of a sum: no Winograd, and no folding into weights.
   bool exact = false;
+  std::optional<Pixels> pixels;
+  // Turns the first output into two: this many of the largest values along its last axis, in
+  // falling order, and their i64 indices.
+  std::optional<int64_t> top;
 };
 
 // Runs the default passes, and makes code for every input size that the function's types allow.
