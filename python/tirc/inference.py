@@ -3,12 +3,11 @@
 Switches that tune Paddle's own engine are accepted and change nothing. Asking for another device is an Error.
 """
 
-import copy
 import enum
 import os
-import tempfile
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +15,36 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _model, _native
+from ._model_files import ModelFiles
 from ._native import Error
 
-__all__ = ["Config", "DataType", "PrecisionType", "Predictor", "PredictorPool", "Tensor", "create_predictor"]
+__all__ = [
+    "Config",
+    "DataType",
+    "PlaceType",
+    "PrecisionType",
+    "Predictor",
+    "PredictorPool",
+    "Tensor",
+    "convert_to_mixed_precision",
+    "create_predictor",
+    "get_num_bytes_of_data_type",
+    "get_trt_compile_version",
+    "get_trt_runtime_version",
+    "get_version",
+]
 
 _LOD = ".lod"
+_PADDLE_VERSION = "3.2.2"  # The release whose interface this follows.
+_LEAST_BYTES_HANDED_OVER = 1 << 16  # A smaller output is copied in microseconds.
+
+
+class PlaceType(enum.Enum):
+    UNK = -1
+    CPU = 0
+    GPU = 1
+    XPU = 2
+    CUSTOM = 4
 
 
 class PrecisionType(enum.Enum):
@@ -42,12 +66,37 @@ class DataType(enum.Enum):
     BFLOAT16 = 8
 
 
+def get_num_bytes_of_data_type(dtype: DataType) -> int:
+    return np.dtype("uint16" if dtype == DataType.BFLOAT16 else dtype.name.lower()).itemsize
+
+
+def get_version() -> str:
+    """In Paddle's form, since scripts take it apart."""
+    return f"version: {_PADDLE_VERSION}\ncommit: tirc-{_native.version()}\nbranch: tirc\n"
+
+
+def get_trt_compile_version() -> tuple[int, int, int]:
+    return 0, 0, 0
+
+
+def get_trt_runtime_version() -> tuple[int, int, int]:
+    return 0, 0, 0
+
+
+def convert_to_mixed_precision(*arguments: Any, **keywords: Any) -> None:
+    raise Error("tirc cannot write a mixed-precision model, which is for a GPU. Run the float32 model.")
+
+
 def _accepted(self: object, *arguments: Any, **keywords: Any) -> None:
     """Changes nothing in tirc."""
 
 
 def _never(self: object) -> bool:
     return False
+
+
+def _zero(self: object) -> int:
+    return 0
 
 
 def _refused(device: str) -> Callable[..., None]:
@@ -57,11 +106,19 @@ def _refused(device: str) -> Callable[..., None]:
     return refuse
 
 
+def _has_json_program(stem: str) -> bool:
+    """Beside a .pdmodel, a JSON file may be a list of labels."""
+    json = Path(stem + ".json")
+    return json.is_file() and (not os.path.exists(stem + ".pdmodel") or b'"base_code"' in json.read_bytes())
+
+
 class _PassBuilder:
-    delete_pass = append_pass = insert_pass = turn_on_debug = _accepted
+    delete_pass = append_pass = insert_pass = set_passes = append_analysis_pass = turn_on_debug = _accepted
 
     def all_passes(self) -> list[str]:
         return []
+
+    analysis_passes = all_passes
 
 
 class Config:
@@ -71,6 +128,8 @@ class Config:
 
     def __init__(self, model: "_model.Path | Config" = "", params: _model.Path = "") -> None:
         self._threads = 1
+        self._ir_optim = True
+        self._glog_info_disabled = False
         self._buffers: tuple[bytes, bytes] | None = None
         if isinstance(model, Config):
             vars(self).update(vars(model))
@@ -81,7 +140,7 @@ class Config:
         self._program, self._params = os.fspath(model), os.fspath(params)
         if self._params and os.path.isdir(self._program):
             stem = os.path.join(self._program, self._params)
-            self._program = stem + (".json" if os.path.exists(stem + ".json") else ".pdmodel")
+            self._program = stem + (".json" if _has_json_program(stem) else ".pdmodel")
             self._params = stem + ".pdiparams"
 
     def set_prog_file(self, path: _model.Path) -> None:
@@ -111,6 +170,18 @@ class Config:
     def cpu_math_library_num_threads(self) -> int:
         return self._threads
 
+    def switch_ir_optim(self, x: bool = True) -> None:
+        self._ir_optim = bool(x)
+
+    def ir_optim(self) -> bool:
+        return self._ir_optim
+
+    def disable_glog_info(self) -> None:
+        self._glog_info_disabled = True
+
+    def glog_info_disabled(self) -> bool:
+        return self._glog_info_disabled
+
     def pass_builder(self) -> _PassBuilder:
         return _PassBuilder()
 
@@ -118,16 +189,30 @@ class Config:
         return f"tirc on the CPU: model {self._program!r}, params {self._params!r}, threads {self._threads}"
 
     enable_use_gpu = _refused("a GPU")
-    enable_tensorrt_engine = _refused("TensorRT")
+    enable_tensorrt_engine = enable_tensorrt_dla = _refused("TensorRT")
     enable_xpu = _refused("an XPU")
     enable_npu = _refused("an NPU")
+    enable_mlu = _refused("an MLU")
     enable_ipu = _refused("an IPU")
     enable_custom_device = _refused("a custom device")
 
     use_gpu = use_xpu = tensorrt_engine_enabled = mkldnn_enabled = onednn_enabled = onnxruntime_enabled = _never
+    use_npu = lite_engine_enabled = openvino_engine_enabled = mkldnn_int8_enabled = onednn_int8_enabled = _never
+    new_ir_enabled = use_feed_fetch_ops_enabled = specify_input_name = shape_range_info_collected = _never
+    tensorrt_dynamic_shape_enabled = tuned_tensorrt_dynamic_shape = trt_allow_build_at_runtime = _never
+    gpu_device_id = xpu_device_id = memory_pool_init_size_mb = fraction_of_gpu_memory_for_pool = _zero
 
-    disable_gpu = disable_glog_info = enable_profile = enable_memory_optim = set_optim_cache_dir = _accepted
-    switch_ir_optim = switch_ir_debug = switch_use_feed_fetch_ops = switch_specify_input_names = _accepted
+    def tensorrt_precision_mode(self) -> PrecisionType:
+        return PrecisionType.Float32
+
+    # Settings of the devices above, which Paddle too ignores on a CPU.
+    set_trt_dynamic_shape_info = enable_tuned_tensorrt_dynamic_shape = enable_tensorrt_memory_optim = _accepted
+    enable_tensorrt_varseqlen = exp_disable_tensorrt_ops = set_tensorrt_optimization_level = _accepted
+    exp_disable_mixed_precision_ops = exp_enable_mixed_precision_ops = exp_enable_use_cutlass = _accepted
+    enable_low_precision_io = set_xpu_device_id = set_xpu_config = enable_lite_engine = _accepted
+
+    disable_gpu = enable_profile = enable_memory_optim = set_optim_cache_dir = _accepted
+    switch_ir_debug = switch_use_feed_fetch_ops = switch_specify_input_names = _accepted
     delete_pass = enable_custom_passes = set_optimization_level = enable_new_ir = enable_new_executor = _accepted
     enable_mkldnn = disable_mkldnn = enable_mkldnn_bfloat16 = enable_mkldnn_int8 = _accepted
     enable_onednn = disable_onednn = enable_onednn_bfloat16 = enable_onednn_int8 = _accepted
@@ -138,44 +223,36 @@ class Config:
 
 
 class _Program:
-    """The compiled model that a predictor and its clones share."""
+    """The model that a predictor and its clones share.
+
+    Paddle never enforces declared sizes, and many are placeholders. So compiling waits for the first inputs.
+    """
 
     def __init__(self, config: Config) -> None:
-        self._config = copy.copy(config)
-        self._lock = threading.Lock()
-        self.model = self._compile({})
+        self._files = ModelFiles(config._program, config._params, config._buffers)
+        # Scripts ask Paddle for ten threads on any machine.
+        self._threads = max(1, min(config._threads, _native.default_thread_count()))
+        self._locks: dict[int, threading.Lock] = {}  # By process: a forked child may inherit one that is held.
+        self.model: _model.Model | None = None
+        with self._files.on_disk() as path:
+            self.signature = _model.inspect(path)
 
     def taking(self, arrays: Sequence[NDArray[Any]]) -> _model.Model:
-        """Paddle never enforces declared sizes, so those that the arrays contradict are opened."""
-        with self._lock:
-            shapes = {info.name: _opened(info, array) for info, array in zip(self.model.inputs, arrays, strict=True)}
-            if any(shapes[info.name] != info.shape for info in self.model.inputs):
+        """The compiled model, with each declared size that the arrays contradict opened."""
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
+            infos = (self.model or self.signature).inputs
+            shapes = {info.name: _opened(info, array) for info, array in zip(infos, arrays, strict=True)}
+            if self.model is None or any(shapes[info.name] != info.shape for info in infos):
                 self.model = self._compile(shapes)
             return self.model
 
     def _compile(self, shapes: dict[str, tuple[int | None, ...]]) -> _model.Model:
-        config = self._config
-        # Scripts ask Paddle for ten threads on any machine.
-        threads = max(1, min(config._threads, _native.default_thread_count()))
-        if config._buffers is None:
-            if not config._program:
-                raise Error("the Config names no model. Pass it a program file and a weights file.")
-            if config._params in ("", os.path.splitext(config._program)[0] + ".pdiparams"):
-                return _model.compile(config._program, shapes, threads=threads)
-        # The importer finds weights by their name, so it gets a copy under the usual ones.
-        program, params = config._buffers or (_read(config._program), _read(config._params))
-        with tempfile.TemporaryDirectory() as folder:
-            is_json = program.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
-            Path(folder, "inference.json" if is_json else "inference.pdmodel").write_bytes(program)
-            Path(folder, "inference.pdiparams").write_bytes(params)
-            return _model.compile(folder, shapes, threads=threads)
-
-
-def _read(path: str) -> bytes:
-    try:
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise Error(f"cannot read {path}: {error.strerror}. Check the path.") from None
+        # With none of them changed, the cache entry is the one that tirc.compile and the command use.
+        changed = {info.name: shapes[info.name] for info in self.signature.inputs if shapes[info.name] != info.shape}
+        with self._files.on_disk() as path:
+            model = _model.compile(path, changed, threads=self._threads)
+        self._files.drop_spare_copies()
+        return model
 
 
 def _opened(info: _model.TensorInfo, array: NDArray[Any]) -> tuple[int | None, ...]:
@@ -192,19 +269,30 @@ class Tensor:
         self._array: NDArray[Any] | None = None
         self._shape = [-1 if size is None else size for size in info.shape]
         self._offsets: NDArray[Any] | None = None
+        self._is_shared = False
+        self._recompute: Callable[[], NDArray[Any]] | None = None
+        self._is_read_repeatedly = False
 
     def reshape(self, shape: Sequence[int]) -> None:
         self._shape = list(shape)
 
     def copy_from_cpu(self, data: ArrayLike) -> None:
-        self.share_external_data(_model.as_numpy(data, self._info.name).copy(order="C"))
+        self._hold(_model.as_numpy(data, self._info.name).copy(order="C"))
 
     def share_external_data(self, data: ArrayLike) -> None:
-        self._array = _model.as_numpy(data, self._info.name)
-        self._shape = list(self._array.shape)
+        self._hold(_model.as_numpy(data, self._info.name), is_shared=True)
 
     def copy_to_cpu(self) -> NDArray[Any]:
-        return self._data().copy()
+        """An array of the caller's own.
+
+        A large output is handed over, since nearly every script reads it once. If one reads it again, that run is
+        repeated, and the handle copies from then on.
+        """
+        array = self._data()
+        if self._recompute is None or self._is_read_repeatedly or array.nbytes < _LEAST_BYTES_HANDED_OVER:
+            return array.copy()
+        self._array = None
+        return array
 
     def shape(self) -> list[int]:
         return list(self._shape)
@@ -220,7 +308,15 @@ class Tensor:
     def lod(self) -> list[list[int]]:
         return [] if self._offsets is None else [self._offsets.tolist()]
 
+    def _hold(
+        self, array: NDArray[Any], is_shared: bool = False, recompute: Callable[[], NDArray[Any]] | None = None
+    ) -> None:
+        self._array, self._is_shared, self._recompute = array, is_shared, recompute
+        self._shape = list(array.shape)
+
     def _data(self) -> NDArray[Any]:
+        if self._array is None and self._recompute is not None:
+            self._array, self._is_read_repeatedly = self._recompute(), True
         if self._array is None:
             raise Error(f"{self._info.name!r} holds no data. Give each input with copy_from_cpu, and then call run.")
         return self._array
@@ -231,16 +327,16 @@ class Predictor:
 
     def __init__(self, program: _Program) -> None:
         self._program = program
-        infos = program.model.inputs
+        infos = program.signature.inputs
         offsets = {info.name + _LOD for info in infos}
         self._inputs = {info.name: Tensor(info) for info in infos if info.name not in offsets}
-        self._outputs = {info.name: Tensor(info) for info in program.model.outputs}
+        self._outputs = {info.name: Tensor(info) for info in program.signature.outputs}
 
     def get_input_names(self) -> list[str]:
         return list(self._inputs)
 
     def get_output_names(self) -> list[str]:
-        return [info.name for info in self._program.model.outputs]
+        return [info.name for info in self._program.signature.outputs]
 
     def get_input_handle(self, name: str) -> Tensor:
         return _handle(self._inputs, name, "input")
@@ -255,11 +351,13 @@ class Predictor:
                 raise Error(f"got {len(inputs)} inputs, but the model takes {self.get_input_names()}.")
             for handle, data in zip(self._inputs.values(), inputs, strict=True):
                 handle.share_external_data(data)
-        arrays = [self._input_array(info.name) for info in self._program.model.inputs]
+        arrays = [_with_declared_rank(self._input_array(info.name), info) for info in self._program.signature.inputs]
         model = self._program.taking(arrays)
         results = dict(zip(model._output_names, model.run(arrays, model._output_names), strict=True))
+        # The caller may change a shared input, and then the run cannot be repeated.
+        can_repeat = not any(handle._is_shared for handle in self._inputs.values())
         for name, handle in self._outputs.items():
-            handle.share_external_data(results[name])
+            handle._hold(results[name], recompute=partial(_one_output, model, arrays, name) if can_repeat else None)
             handle._offsets = results.get(name + _LOD)
         return None if inputs is None else [results[name] for name in self.get_output_names()]
 
@@ -277,6 +375,16 @@ class Predictor:
         return rows._offsets
 
 
+def _with_declared_rank(array: NDArray[Any], info: _model.TensorInfo) -> NDArray[Any]:
+    """Paddle wrote a scalar as [1] before 2.5, and takes either form for the other."""
+    is_scalar = array.size == 1 and max(array.ndim, len(info.shape)) <= 1
+    return array.reshape((1,) * len(info.shape)) if is_scalar else array
+
+
+def _one_output(model: _model.Model, arrays: list[NDArray[Any]], name: str) -> NDArray[Any]:
+    return model.run(arrays, [name])[0]
+
+
 def _handle(handles: dict[str, Tensor], name: str, role: str) -> Tensor:
     if name not in handles:
         raise Error(f"the model has no {role} {name!r}. It has {list(handles)}.")
@@ -284,7 +392,7 @@ def _handle(handles: dict[str, Tensor], name: str, role: str) -> Tensor:
 
 
 def create_predictor(config: Config) -> Predictor:
-    """Compile the model, or find it in the compile cache."""
+    """Read and check the model. Its first run compiles it, or finds it in the compile cache."""
     return Predictor(_Program(config))
 
 
