@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Read every picture in a folder on Ray Data, and print a line of JSON for each. Needs ray[data], tqdm and Pillow.
+"""Read every picture in a folder on Ray Data, and print a line of JSON for each. Needs ray[data] and tirc[ocr].
 
 On a cluster, every node needs tirc, and the pictures, the models and the dictionary at the same paths.
 """
@@ -14,24 +14,24 @@ from typing import Any
 
 import ocr
 import ray
-from PIL import Image
+from tirc import Error
 from tqdm import tqdm
 
-SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pdf", ".png", ".tif", ".tiff", ".webp"}
 
 
 class Worker:
     """Ray makes one in each worker process, so each loads the models once."""
 
     def __init__(self, options: argparse.Namespace) -> None:
-        self.reader = ocr.Reader(options)
+        self.reader = ocr.make_reader(options)
 
     def __call__(self, row: dict[str, Any]) -> dict[str, str]:
         try:
-            picture = ocr.open_picture(row["path"])
-        except (OSError, ValueError, Image.DecompressionBombError) as error:
+            lines = self.reader.read(row["path"])
+        except Error as error:
             return {"path": row["path"], "text": "", "error": str(error)}
-        return {"path": row["path"], "text": "\n".join(line.text for line in self.reader.read(picture)), "error": ""}
+        return {"path": row["path"], "text": "\n".join(line.text for line in lines), "error": ""}
 
 
 def parse_options() -> tuple[argparse.Namespace, list[str]]:
@@ -41,14 +41,15 @@ def parse_options() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--address", default="local", help="a Ray cluster's address (default: start Ray here)")
     parser.add_argument("--workers", type=int, help="default: as many as the CPUs allow")
     options = parser.parse_args()
-    options.det, options.rec, options.dict = options.det.resolve(), options.rec.resolve(), options.dict.resolve()
+    options.det, options.rec = options.det.resolve(), options.rec.resolve()
+    options.dict = options.dict and options.dict.resolve()
     paths = sorted(str(path) for path in options.folder.resolve().rglob("*") if path.suffix.lower() in SUFFIXES)
     if not paths:
         parser.error(f"there are no pictures in {options.folder}")
     try:
         # Finds a wrong path before Ray starts, and fills the compile cache for this machine's workers.
-        ocr.Reader(options)
-    except (OSError, RuntimeError) as error:
+        ocr.make_reader(options)
+    except Error as error:
         parser.error(str(error))
     return options, paths
 
