@@ -10,6 +10,13 @@ modes:
   concat    the concatenate kernel beside memcpy, Eigen and ONNX Runtime, and the gain of inlining it
   publish   write the results in --json into --page, as a table and a chart
 
+modes that read pages, after scripts/check-clients (see docs/ocr.md):
+  paddleocr        unchanged PaddleOCR's time for a page, on tirc and on ONNX Runtime
+  paddleocr-start  its time to a first line of text, on Paddle and on tirc
+  reader           tirc.ocr's time and memory for a page, beside RapidOCR on ONNX Runtime and OpenVINO
+  reader-accuracy  the lines of drawn scans and photographs that tirc.ocr, PaddleOCR and RapidOCR read rightly
+  reader-memory    tirc.ocr's memory over 500 pages of different sizes
+
 The exit status is 1 if tirc fails, gives a wrong answer or exceeds a limit.
 """
 
@@ -32,6 +39,7 @@ from .compare import COMPARISONS, Plan
 from .concat import run_concat
 from .growth import run_growth
 from .isolate import EngineError
+from .pages import PAGE_MODES
 from .peers import PEERS
 from .publish import publish
 from .results import TIRC, Report, Row
@@ -52,7 +60,7 @@ def positive(text: str) -> int:
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("bench/run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
-    modes = [*COMPARISONS, "startup", "growth", "batch", "concat", "publish"]
+    modes = [*COMPARISONS, "startup", "growth", "batch", "concat", "publish", *PAGE_MODES]
     add("mode", nargs="?", default="latency", choices=modes, metavar="MODE")
     add("--models", nargs="+", metavar="M", help="case folders, or names under $TIRC_MODELS (bench/models.txt)")
     add("--engines", nargs="+", metavar="E", default=ENGINES, choices=ENGINES, help="of %(choices)s (all)")
@@ -137,6 +145,8 @@ def run(options: argparse.Namespace) -> bool:
         saved = options.json or ROOT / "build/bench-latency.json"
         publish(Report.from_json(json.loads(saved.read_text())), options.page)
         return True
+    if options.mode in PAGE_MODES:
+        return PAGE_MODES[options.mode](options.threads, options.rounds)
     if (TIRC in options.engines or options.mode in ("startup", "growth", "batch")) and not options.tirc.exists():
         raise ValueError(f"{options.tirc} does not exist: run scripts/build, or give --tirc")
     options.json = options.json or ROOT / f"build/bench-{options.mode}.json"
