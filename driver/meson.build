@@ -43,7 +43,7 @@ foreach name : ['builder', 'dim', 'error', 'function', 'interpreter', 'op', 'ten
   install_headers('../ir' / name + '.h', subdir: 'tirc/ir')
 endforeach
 install_headers('../ir/passes/pipeline.h', subdir: 'tirc/ir/passes')
-op_headers = run_command('grep', '-rl', '--include=*.h', 'constexpr OpInfo', '../ir/ops', check: true)
+op_headers = run_command('grep', '-rl', '--include=*.h', '--exclude-dir=internal', 'constexpr OpInfo', '../ir/ops', check: true)
 install_headers(op_headers.stdout().split(), subdir: 'tirc/ir/ops')
 pkgconfig.generate(
   name: 'tirc',

@@ -1,5 +1,6 @@
 #include "frontend_paddle/conversion.h"
 
+#include "frontend_paddle/halves.h"
 #include "frontend_paddle/registry.h"
 #include "frontend_paddle/variable_use.h"
 
@@ -68,9 +69,11 @@ bool Conversion::try_convert(const Operation& operation) {
   if (--conversions_left_ < 0) throw invalid("its loops and branches nest too deeply to convert");
   builder_.set_origin(origin);
   try {
-    Call call(*this, operation);
-    operation.converter->convert(call);
-    call.finish();
+    convert_with_halves(*this, operation, [&] {
+      Call call(*this, operation);
+      operation.converter->convert(call);
+      call.finish();
+    });
     return true;
   } catch (const DependsOnFailure&) {
     return false;

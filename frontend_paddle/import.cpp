@@ -163,13 +163,38 @@ std::optional<Function> finish(Conversion& conversion) {
   return conversion.builder().finish(results, outputs);
 }
 
+bool lacks_weights(const Program& program, const ModelFiles& files) {
+  try {
+    weight_files(program, files);
+    return false;
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+// Any floats will show what is unsupported. Other weights may decide sizes, so what reads them is
+// left out.
+void bind_stand_in_weights(Conversion& conversion) {
+  const std::vector<Variable>& variables = conversion.program().variables;
+  for (Var var = 0; var < variables.size(); ++var) {
+    const auto& [name, dtype, shape, stored, is_array, lod_level] = variables[var];
+    if (!stored) continue;
+    Dims sizes;
+    for (const auto& size : shape) sizes.emplace_back(size.value_or(1));
+    Builder& builder = conversion.builder();
+    conversion.state()[var] = dtype && is_float(*dtype)
+                                  ? full({builder, builder.scalar(*dtype, 1)}, sizes)
+                                  : Datum(Datum::failed);
+  }
+}
+
 struct Imported {
   std::string program_path;
   PaddleReport report;
   std::map<std::string, std::string> places;  // Of each unsupported thing.
 };
 
-Imported import(const std::string& path, const ImportOptions& options) {
+Imported import(const std::string& path, const ImportOptions& options, bool needs_weights) {
   const ModelFiles files(path);
   const std::string& program_path = files.program();
   const Program program = read_program(files);
@@ -179,11 +204,14 @@ Imported import(const std::string& path, const ImportOptions& options) {
   for (const ProgramOutput& output : program.outputs)
     report.outputs.push_back(declared_tensor(program.variables[output.var], output.name));
 
-  Conversion conversion(program, read_weights(program, files));
+  report.lacks_weights = !needs_weights && lacks_weights(program, files);
+  Conversion conversion(program, report.lacks_weights ? Weights{} : read_weights(program, files));
   try {
+    if (report.lacks_weights) bind_stand_in_weights(conversion);
     bind_inputs(conversion, report.inputs);
     conversion.convert(program.body);
     report.function = finish(conversion);
+    if (report.lacks_weights) report.function.reset();
   } catch (const Error& error) {
     // What is unsupported is the better news: it stands whatever else is mended.
     if (conversion.unsupported().empty()) throw error.at(program_path);
@@ -206,11 +234,11 @@ std::vector<DeclaredTensor> read_paddle_inputs(const std::string& path) {
 }
 
 PaddleReport inspect_paddle(const std::string& path, const ImportOptions& options) {
-  return import(path, options).report;
+  return import(path, options, false).report;
 }
 
 Function import_paddle(const std::string& path, const ImportOptions& options) {
-  Imported imported = import(path, options);
+  Imported imported = import(path, options, true);
   if (imported.report.function) return std::move(*imported.report.function);
   std::string list;
   for (const auto& [what, place] : imported.places)

@@ -38,7 +38,8 @@ struct PaddleReport {
   std::vector<DeclaredTensor> inputs;
   std::vector<DeclaredTensor> outputs;   // As the exporter declared them, which may be wrong.
   std::vector<std::string> unsupported;  // Each an op's name, or "name: what about it".
-  std::optional<Function> function;      // When nothing is unsupported.
+  bool lacks_weights = false;
+  std::optional<Function> function;  // When there are weights, and nothing is unsupported.
 };
 
 // Every file that an import reads.
@@ -52,7 +53,8 @@ std::vector<DeclaredTensor> read_paddle_inputs(const std::string& path);
 // the weight files, and keep them mapped.
 Function import_paddle(const std::string& path, const ImportOptions& options = {});
 
-// As import_paddle, but what is unsupported is reported and not thrown.
+// As import_paddle, but what is unsupported is reported and not thrown, and the weights may be
+// missing.
 PaddleReport inspect_paddle(const std::string& path, const ImportOptions& options = {});
 
 }  // namespace tirc

@@ -184,7 +184,7 @@ class Reader {
       ++program_.op_counts[type];
       if (type == "yield")
         operations.push_back(copy_operation(joined(operands_of(op)), yielded));
-      else if (type == "if" || type == "while")
+      else if (type == "if" || type == "while" || type == "pylayer")
         read_control(op, {type, find_json_converter(type), index}, depth, operations);
       else if (!read_boundary(op, type) && !read_vector_op(op, type))
         operations.push_back(read_operation(op, {type, find_json_converter(type), index}));
@@ -236,14 +236,14 @@ class Reader {
   void read_control(Json op, Operation operation, int64_t depth, Operations& operations) {
     const Vars operands = joined(operands_of(op));
     const Vars results = joined(define_results(op));
-    Var condition = operands.at(0);
     Vars yielded = results;
     if (operation.type == "while") {
-      condition = add({.name = "the loop's condition"});
-      yielded.insert(yielded.begin(), condition);
+      yielded.insert(yielded.begin(), add({.name = "the loop's condition"}));
       operations.push_back(copy_operation(operands, yielded));
+      operation.arguments = {{.name = "cond", .vars = {yielded[0]}}};
+    } else if (operation.type == "if") {
+      operation.arguments = {{.name = "cond", .vars = {operands.at(0)}}};
     }
-    operation.arguments = {{.name = "cond", .vars = {condition}}};
     for (const Json region : items(op, "regions"))
       operation.blocks.push_back(read_block(only_block(region), results, yielded, depth + 1));
     operations.push_back(std::move(operation));

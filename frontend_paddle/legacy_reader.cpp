@@ -140,6 +140,8 @@ class Reader {
     for (const auto& attribute : op.attributes()) {
       if (attribute.has_block())
         operation.blocks.push_back(read_block(attribute.block()));
+      else if (attribute.blocks_size() > 0)  // Any others compute gradients.
+        operation.blocks.push_back(read_block(attribute.blocks(0)));
       else if (attribute.name() != "op_callstack")
         operation.arguments.push_back(read_attribute(attribute));
     }

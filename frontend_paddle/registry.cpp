@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view annotations =
     "op_role op_role_var op_callstack op_namescope op_device struct_name name stop_gradient "
     "persistable trainable origin_id is_distributed is_parameter need_clip chunk_id "
-    "is_test inplace place place_type force_cpu "
+    "@ALL_KERNELS_MUST_COMPUTE_RUNTIME_SHAPE@ is_test inplace place place_type force_cpu "
     "use_cudnn use_gpudnn workspace_size_MB exhaustive_search use_addto "
     "use_mkldnn use_onednn mkldnn_data_type onednn_data_type use_quantizer force_fp32_output "
     "fuse_brelu_threshold fuse_activation_alpha fuse_activation_beta fuse_activation_scale "

@@ -2,12 +2,14 @@
 # constructors: from outside they may use only libm, memcpy, memmove, memset and memcmp.
 portable_kernels = files(
   'arg_reduce.cpp',
-  'assume_rank.cpp',
+  'checked_copy.cpp',
   'cumsum.cpp',
+  'decoding.cpp',
   'fft.cpp',
   'inverse.cpp',
   'nms.cpp',
   'nonzero.cpp',
+  'pool_bins.cpp',
   'random.cpp',
   'scatter.cpp',
   'segments.cpp',

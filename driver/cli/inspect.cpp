@@ -37,6 +37,8 @@ Inspection inspect_text(const std::string& path) {
 
 Inspection inspect_paddle_model(const std::string& path) {
   const PaddleReport report = inspect_paddle(path);
+  if (report.lacks_weights)
+    note("the weights are missing, so the outputs are as the exporter declared them");
   const runtime::Signature signature =
       report.function
           ? driver::signature_of(*report.function)

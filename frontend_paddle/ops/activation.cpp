@@ -163,6 +163,11 @@ Converters activation_converters() {
       {"relu6", "relu6", plain, convert_relu6, "", "`threshold` is 6."},
       {"selu", "selu", plain, convert_selu},
       {"silu swish", "silu swish", plain, convert_swish, "", "`beta` is 1."},
+      {"soft_relu", "soft_relu", plain,
+       [](Call& op) {
+         const double limit = op.real("threshold", 40);
+         return unary(Unary::log1p, exp(clamp(op.input(), -limit, limit)));
+       }},
       {"softplus", "softplus", plain, convert_softplus},
       {"softshrink", "softshrink", "X threshold:lambda -> Out", convert_softshrink},
       {"softsign", "softsign", plain, [](Call& op) { return op.input() / (abs(op.input()) + 1); }},

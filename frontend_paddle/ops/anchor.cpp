@@ -1,6 +1,7 @@
 // The same few boxes around every cell of a feature map. They depend on sizes alone.
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 
 #include "frontend_paddle/ops/box.h"
 #include "frontend_paddle/ops/families.h"
@@ -83,16 +84,60 @@ Shapes prior_shapes(Call& op) {
   return shapes;
 }
 
-void convert_prior_box(Call& op) {
-  const Expr x = op.input(), image = op.input("image");
-  const auto extent = [&](Expr of) {
-    return cast(integers(x, {of.dim(3), of.dim(2), of.dim(3), of.dim(2)}), x.dtype());
-  };
+// As (x, y, x, y).
+Expr extent_of(Call& op, Call::Name name) {
+  const Expr of = op.input(name);
+  return cast(integers(of, {of.dim(3), of.dim(2), of.dim(3), of.dim(2)}), op.input().dtype());
+}
+
+// A cell's extent in the image.
+Expr cell_step(Call& op) {
   const double across = op.real("step_w", 0), down = op.real("step_h", 0);
-  const Expr step = across == 0 || down == 0 ? extent(image) / extent(x)
-                                             : reals_like(x, {4}, {across, down, across, down});
-  const Expr centres = (doubled_cells(x) + op.real("offset", 0.5)) * step;
-  const Expr boxes = (centres + prior_shapes(op).like(x)) / extent(image);
+  return across == 0 || down == 0 ? extent_of(op, "image") / extent_of(op, "x")
+                                  : reals_like(op.input(), {4}, {across, down, across, down});
+}
+
+Expr cell_centres(Call& op) {
+  return (doubled_cells(op.input()) + op.real("offset", 0.5)) * cell_step(op);
+}
+
+// Each size has a square grid of boxes in a cell, a whole number of pixels apart.
+void convert_density_prior_box(Call& op) {
+  constexpr int64_t most_density = 256;
+  const Expr x = op.input();
+  const Reals sizes = op.reals("fixed_sizes"), ratios = op.reals("fixed_ratios");
+  const Ints densities = op.ints("densities");
+  Shapes shapes;
+  Reals places, counts;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const int64_t density = densities.at(i);
+    if (density < 1 || density > most_density) throw unsupported("a density of {}", density);
+    for (const double ratio : ratios) {
+      for (int64_t k = 0; k < density * density; ++k) {
+        const auto [row, column] = std::div(k, density);
+        const double across = static_cast<double>(column) + 0.5,
+                     down = static_cast<double>(row) + 0.5;
+        shapes.add(sizes[i] * std::sqrt(ratio), sizes[i] / std::sqrt(ratio));
+        places.insert(places.end(), {across, down, across, down});
+        counts.push_back(static_cast<double>(density));
+      }
+    }
+  }
+  const int64_t count = std::ssize(counts);
+  const Expr step = cell_step(op);
+  const Expr side = unary(Unary::floor, (element(step, 0, 0) + element(step, 0, 1)) * 0.5);
+  const Expr spacing = unary(Unary::floor, side / reals_like(x, {count, 1}, counts));
+  const Expr around = reals_like(x, {count, 4}, places) * spacing - side * 0.5 + shapes.like(x);
+  Expr boxes = (cell_centres(op) + around) / extent_of(op, "image");
+  boxes = select(iota(x, 4) < 2, maximum(boxes, 0), minimum(boxes, 1));
+  if (op.flag("clip", true)) boxes = clamp(boxes, 0, 1);
+  bind_with_variances(
+      op, op.flag("flatten_to_2d") ? reshape(boxes, {size_between(boxes, 0, 3), 4}) : boxes);
+}
+
+void convert_prior_box(Call& op) {
+  const Expr boxes =
+      (cell_centres(op) + prior_shapes(op).like(op.input())) / extent_of(op, "image");
   bind_with_variances(op, op.flag("clip", true) ? clamp(boxes, 0, 1) : boxes);
 }
 
@@ -102,6 +147,7 @@ Converters anchor_converters() {
   return {
       {"anchor_generator", "anchor_generator", "x:Input -> Anchors Variances",
        convert_anchor_generator},
+      {"", "density_prior_box", "x:Input Image -> Boxes Variances", convert_density_prior_box},
       {"prior_box", "prior_box", "x:Input Image -> Boxes Variances", convert_prior_box},
   };
 }

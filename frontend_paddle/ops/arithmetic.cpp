@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "frontend_paddle/ops/families.h"
+#include "frontend_paddle/ops/formula.h"
 
 namespace tirc::paddle {
 namespace {
@@ -192,6 +193,21 @@ Expr convert_isclose(Call& op) {
   return op.flag("equal_nan") ? close | (not_equal(x, x) & not_equal(y, y)) : close;
 }
 
+Expr convert_allclose(Call& op) { return reduce_all(Reduce::min, convert_isclose(op)); }
+
+// Tensors of different shapes are unequal, even where they would broadcast.
+Expr convert_equal_all(Call& op) {
+  const Expr x = op.input("x"), y = cast(op.input("y"), x.dtype());
+  if (x.rank() != y.rank()) return cast(scalar_like(x, 0), DType::boolean);
+  const Dim count = min(x.element_count(), y.element_count());
+  const auto start = [&](Expr of) { return reshape(slice(flatten(of), 0, 0, count), {count}); };
+  return reduce_all(Reduce::min, equal(shape_of(x), shape_of(y))) &
+         reduce_all(Reduce::min, nearly_equal(op, start(x), start(y)));
+}
+
+// Paddle 1 asks of the whole tensor.
+Expr any_of(Expr truths) { return reshape(reduce_all(Reduce::max, truths), {1}); }
+
 Expr convert_cast(Call& op) {
   const auto dtype = op.dtype();
   if (!dtype) throw invalid("'dtype' is missing");
@@ -239,6 +255,7 @@ Converters arithmetic_converters() {
       {"ceil", "ceil", one_operand, [](Call& op) { return rounded(Unary::ceil, op.input()); }},
       {"floor", "floor", one_operand, [](Call& op) { return rounded(Unary::floor, op.input()); }},
       {"round", "round", one_operand, convert_round},
+      {"rint", "", one_operand, [](Call& op) { return rounded(Unary::round_even, op.input()); }},
       {"trunc", "trunc", one_operand, [](Call& op) { return truncated(op.input()); }},
       {"sign", "sign", one_operand, convert_sign},
       {"isfinite", "isfinite_v2", one_operand,
@@ -249,7 +266,14 @@ Converters arithmetic_converters() {
        [](Call& op) { return not_equal(op.input(), op.input()); }},
       {"isclose", "isclose", "x:Input y:Other rtol:Rtol|rtol atol:Atol|atol -> Out",
        convert_isclose},
-      {"cast", "cast", "X dtype:out_dtype -> Out", convert_cast, "in_dtype"},
+      {"allclose", "allclose", "x:Input y:Other rtol:Rtol|rtol atol:Atol|atol -> Out",
+       convert_allclose},
+      {"equal_all", "equal_all", two_operands, convert_equal_all},
+      {"", "isinf", one_operand,
+       [](Call& op) { return any_of(equal(abs(real_input(op)), infinity)); }},
+      {"", "isnan", one_operand,
+       [](Call& op) { return any_of(not_equal(op.input(), op.input())); }},
+      {"cast", "cast transfer_dtype", "X dtype:out_dtype -> Out", convert_cast, "in_dtype"},
       {"clip", "clip", "X min:Min|min max:Max|max -> Out", convert_clip},
       {"scale", "scale", "X scale:ScaleTensor|scale bias:BiasTensor|bias -> Out", convert_scale},
       {"increment", "increment", "X value:step -> Out",
@@ -259,8 +283,8 @@ Converters arithmetic_converters() {
        [](Call& op) { return op.input() + op.input("weight") * (op.input("y") - op.input()); }},
       {"add_n", "sum", one_operand, convert_add_n},
       {"atan2", "atan2", "x:X1 y:X2 -> Out", convert_atan2},
-      elementwise("add", "elementwise_add", Binary::add),
-      elementwise("subtract", "elementwise_sub", Binary::subtract),
+      elementwise("add", "elementwise_add grad_add", Binary::add),
+      elementwise("subtract", "elementwise_sub minus", Binary::subtract),
       elementwise("multiply", "elementwise_mul", Binary::multiply),
       elementwise("divide", "elementwise_div", Binary::divide),
       {"trunc_divide", "", two_operands,

@@ -1,7 +1,9 @@
 #include "frontend_paddle/ops/box.h"
 
 #include "frontend_paddle/ops/families.h"
+#include "frontend_paddle/ops/formula.h"
 #include "frontend_paddle/ops/ragged.h"
+#include "ir/ops/search.h"
 
 namespace tirc::paddle {
 namespace {
@@ -80,6 +82,42 @@ void convert_yolo_box(Call& op) {
   op.bind(1, listed(confidence * sigmoid(slice(entries, 4, 5, far_end))));
 }
 
+Expr convert_iou_similarity(Call& op) {
+  const double edge = op.flag("box_normalized", true) ? 0 : 1;
+  const Expr a = unsqueeze(as_boxes(op.input("x")), 1), b = unsqueeze(as_boxes(op.input("y")), 0);
+  const auto area = [](Expr size) { return element(size, 2, 0) * element(size, 2, 1); };
+  const auto size = [&](Expr low, Expr high) { return high - low + edge; };
+  const Expr common = area(
+      maximum(0, size(maximum(low_pair(a), low_pair(b)), minimum(high_pair(a), high_pair(b)))));
+  return common / (area(size(low_pair(a), high_pair(a))) + area(size(low_pair(b), high_pair(b))) -
+                   common + 1e-10);
+}
+
+// Decodes a box for each class, and picks that of the best class but the background.
+void convert_box_decoder_and_assign(Call& op) {
+  const Expr priors = as_boxes(op.input("prior_box")), scores = op.input("box_score");
+  expect_rank(scores, 2, "scores");
+  const Dim count = scores.dim(0), classes = scores.dim(1);
+  const Expr deltas = reshape(op.input("target_box"), {count, classes, 4}) *
+                      slice(flatten(op.input("prior_box_var")), 0, 0, 4);
+  const Expr boxes =
+      Centred::of(unsqueeze(priors, 1), 1).shifted(deltas, op.real("box_clip")).corners(1);
+  // The background stands for the prior, which wins if no score is above -1.
+  const Expr is_background = equal(iota(scores, classes), 0);
+  const Expr best = emit(ArgReduce{ArgReduce::max, 1}, {select(is_background, -1, scores)});
+  const Expr choices = select(unsqueeze(is_background, 1), unsqueeze(priors, 1), boxes);
+  op.bind(0, reshape(boxes, {count, classes * 4}));
+  op.bind(1, squeeze(pick(choices, broadcast_to(unsqueeze(best, 2), {count, 1, 4}), 1), {1}));
+}
+
+// EAST's geometry map has a quarter of the image's size, and its channels are x, y, x, y and so on.
+Expr convert_polygon_box_transform(Call& op) {
+  const Expr x = op.input();
+  expect_rank(x, 4, "a geometry map");
+  const Expr is_x = equal(along_axis(iota(x, x.dim(1)), 1, 4) & 1, 0);
+  return cast(select(is_x, iota(x, x.dim(3)), unsqueeze(iota(x, x.dim(2)), 1)) * 4, x.dtype()) - x;
+}
+
 }  // namespace
 
 Expr low_pair(Expr boxes) { return slice(boxes, boxes.rank() - 1, 0, 2); }
@@ -134,6 +172,12 @@ Converters box_converters() {
       {"box_coder", "box_coder",
        "prior_box:PriorBox prior_box_var:PriorBoxVar target_box:TargetBox -> OutputBox",
        convert_box_coder, "axis variance"},
+      {"", "box_decoder_and_assign",
+       "prior_box:PriorBox prior_box_var:PriorBoxVar target_box:TargetBox box_score:BoxScore "
+       "-> DecodeBox OutputAssignBox",
+       convert_box_decoder_and_assign},
+      {"", "iou_similarity", "X Y -> Out", convert_iou_similarity},
+      {"", "polygon_box_transform", "x:Input -> Output", convert_polygon_box_transform},
       {"yolo_box", "yolo_box", "X img_size:ImgSize -> Boxes Scores", convert_yolo_box},
   };
 }

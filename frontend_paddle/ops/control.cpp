@@ -104,6 +104,8 @@ Converters control_converters() {
        "It checks nothing."},
       {"if", "conditional_block conditional_block_infer", "Cond -> Out", convert_if,
        "Input skip_eager_deletion_vars", same_type},
+      {"pylayer", "pylayer", "-> Out", [](Call& op) { run_block(op, 0); },
+       "Input skip_eager_deletion_vars"},
       {"", "select_input", "X Mask -> Out", convert_select_input, "", same_type},
       {"while", "while", "cond:Condition -> Out", convert_while, "X skip_eager_deletion_vars",
        same_type},

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "frontend_paddle/ops/families.h"
+#include "frontend_paddle/ops/formula.h"
 #include "ir/ops/numeric.h"
 
 namespace tirc::paddle {
@@ -78,6 +79,15 @@ Expr convert_linspace(Call& op) {
   const DType dtype = dtype_of(op);
   return emit_dynamic(Linspace{}, {op.scalar("start", dtype), op.scalar("stop", dtype)},
                       {op.scalar("number", DType::i64)});
+}
+
+// The bounds and the base are cast to the result's dtype first.
+Expr convert_logspace(Call& op) {
+  const DType dtype = dtype_of(op);
+  const auto wide = [&](Call::Name name) { return cast(op.scalar(name, dtype), DType::f64); };
+  const Expr exponents =
+      emit_dynamic(Linspace{}, {wide("start"), wide("stop")}, {op.scalar("num", DType::i64)});
+  return cast(power(wide("base"), exponents), dtype);
 }
 
 Expr convert_eye(Call& op) {
@@ -156,11 +166,13 @@ Converters creation_converters() {
        convert_full, "output"},
       {"full_batch_size_like", "fill_constant_batch_size_like",
        "x:Input value:str_value|value -> Out", convert_full_batch_size_like},
-      {"full_int_array", "", "-> Out", [](Call& op) { return op.values("value", dtype_of(op)); }},
-      {"full_like fill", "fill_any_like fill_zeros_like", "X value:value -> Out",
-       convert_full_like},
+      {"full_int_array", "full_int_array", "-> Out",
+       [](Call& op) { return op.values("value", dtype_of(op)); }},
+      {"full_like fill", "fill_any_like fill_zeros_like fill_zeros_like2 fill_any",
+       "X value:value -> Out", convert_full_like},
       {"full_with_tensor", "", "Value Shape -> Out", convert_full},
       {"linspace", "linspace", "Start Stop number:Num -> Out", convert_linspace},
+      {"logspace", "logspace", "Start Stop Num Base -> Out", convert_logspace},
       {"meshgrid", "meshgrid", "X -> Out", convert_meshgrid},
       {"one_hot", "one_hot_v2", "X num_classes:depth_tensor|depth -> Out", convert_one_hot},
       {"sequence_mask", "sequence_mask", "X max_len:MaxLenTensor|maxlen -> Y",

@@ -7,6 +7,7 @@ namespace tirc::paddle {
 
 Converters activation_converters();
 Converters arithmetic_converters();
+Converters bit_converters();
 Converters convolution_converters();
 Converters pooling_converters();
 Converters interpolation_converters();
@@ -22,6 +23,8 @@ Converters random_converters();
 Converters shape_converters();
 Converters joining_converters();
 Converters rearrange_converters();
+Converters patch_converters();
+Converters diagonal_converters();
 Converters slicing_converters();
 Converters indexing_converters();
 Converters spectral_converters();
@@ -33,9 +36,16 @@ Converters anchor_converters();
 Converters box_converters();
 Converters suppression_converters();
 Converters proposal_converters();
+Converters region_pooling_converters();
 Converters quantization_converters();
 Converters sequence_converters();
+Converters sequence_layout_converters();
 Converters ragged_recurrent_converters();
 Converters tagging_converters();
+Converters decoding_converters();
+Converters graph_converters();
+Converters loss_converters();
+Converters yolo_loss_converters();
+Converters fused_converters();
 
 }  // namespace tirc::paddle

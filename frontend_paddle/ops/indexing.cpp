@@ -1,4 +1,5 @@
 #include "frontend_paddle/ops/families.h"
+#include "frontend_paddle/ops/formula.h"
 #include "frontend_paddle/ops/search.h"
 #include "frontend_paddle/rank.h"
 #include "ir/ops/gather.h"
@@ -134,6 +135,25 @@ Expr convert_index_put(Call& op) {
                  broadcast_to(fitted, shape));
 }
 
+// Row i comes from the operand that index i names.
+Expr convert_multiplex(Call& op) {
+  const Expr all = stack(op.inputs(), 0), index = flatten(cast(op.input("index"), DType::i64));
+  return emit(GatherNd{},
+              {all, stack({without_wrapping(index, all.dim(0)), iota(all, index.dim(0))}, 1)});
+}
+
+Expr convert_shard_index(Call& op) {
+  const Expr given = op.input();
+  const int64_t count = op.integer("index_num"), shards = op.integer("nshards");
+  if (count < 1 || shards < 1) throw invalid("it cuts {} indices into {} shards", count, shards);
+  // Looking an index up in range makes one that is not a fault.
+  const Expr is_outside = (given < 0) | (given >= dim_value(given, count, given.dtype()));
+  const Expr x = given + take(zeros_like(given, {1}), cast(is_outside, DType::i64), 0);
+  const Expr size = dim_value(x, ceil_div(count, shards), x.dtype());
+  const Expr own = x - size * op.scalar("shard_id", x.dtype());
+  return select((own >= 0) & (own < size), own, op.scalar("ignore_value", x.dtype(), -1));
+}
+
 }  // namespace
 
 Converters indexing_converters() {
@@ -142,9 +162,9 @@ Converters indexing_converters() {
       "sparse is_sparse remote_prefetch entry entry_config epmap grad_inplace height_sections slot "
       "table_class table_names trainer_id";
   return {
-      {"embedding", "lookup_table_v2", "x:Ids weight:W -> Out",
+      {"embedding embedding_with_scaled_gradient", "lookup_table_v2", "x:Ids weight:W -> Out",
        [](Call& op) { return embedding(op, op.input()); }, training},
-      {"", "lookup_table", "x:Ids weight:W -> Out",
+      {"lookup_table", "lookup_table", "weight:W x:Ids -> Out",
        [](Call& op) { return embedding(op, squeeze(op.input(), {op.input().rank() - 1})); },
        training},
       {"gather index_select", "gather index_select", "X Index axis:Axis|axis|dim -> Out",
@@ -153,10 +173,12 @@ Converters indexing_converters() {
       {"index_add", "index_add", "X Index value:AddValue -> Out", convert_index_add},
       {"index_put", "index_put", "x indices value -> out", convert_index_put},
       {"index_sample", "index_sample", "X Index -> Out", convert_take_along_axis},
+      {"multiplex", "multiplex", "X index:Ids -> Out", convert_multiplex},
       {"put_along_axis", "put_along_axis",
        "x:Input Index values:Value Axis Reduce Include_self -> Result", convert_put_along_axis},
       {"scatter", "scatter", "X index:Ids Updates -> Out", convert_scatter},
       {"scatter_nd_add", "scatter_nd_add", "X Index Updates -> Out", convert_scatter_nd_add},
+      {"shard_index", "shard_index", "X -> Out", convert_shard_index},
       {"take_along_axis", "take_along_axis", "x:Input Index Axis -> Result",
        convert_take_along_axis},
   };

@@ -3,6 +3,7 @@
 
 #include "frontend_paddle/conversion.h"
 #include "frontend_paddle/ops/families.h"
+#include "frontend_paddle/ops/formula.h"
 #include "frontend_paddle/ops/window.h"
 #include "ir/ops/resize.h"
 
@@ -134,6 +135,55 @@ Expr convert_interpolate(Call& op) {
   return emit_dynamic(resize, {x, cast(target.scales, DType::f32)}, {target.size});
 }
 
+// Keys' kernel with a = -0.5, or a tent.
+Expr filter_weight(Expr distance, bool is_cubic) {
+  const Expr d = abs(distance);
+  if (!is_cubic) return maximum(0, 1 - d);
+  return select(d < 1, (d * 1.5 - 2.5) * d * d + 1,
+                select(d < 2, (((d - 5) * d + 8) * d - 4) * -0.5, 0));
+}
+
+// Shrinking widens the filter by the step, so that it leaves no pixel out.
+Expr antialiased(Expr x, int64_t axis, Dim size, Expr step, bool is_cubic) {
+  const Expr widening = maximum(step, 1), reach = widening * (is_cubic ? 2 : 1);
+  const Expr centres = (cast(iota(x, size), x.dtype()) + 0.5) * step;
+  const Expr first = maximum(unary(Unary::floor, centres - reach + 0.5), 0);
+  const Expr end =
+      minimum(unary(Unary::floor, centres + reach + 0.5), dim_value(x, x.dim(axis), x.dtype()));
+  const Dim taps = x.builder().read_dims(cast(unary(Unary::ceil, reach * 2), DType::i64)).at(0) + 1;
+  const Expr sources = first + unsqueeze(cast(iota(x, taps), x.dtype()), 1),
+             is_read = sources < end;
+  const Expr given =
+      select(is_read, filter_weight((sources - centres + 0.5) / widening, is_cubic), 0);
+  const Expr total = reduce(Reduce::sum, given, {0});
+  const Expr weights = given / select(equal(total, 0), 1, total);
+  const Expr pixels = take(x, cast(minimum(sources, end - 1), DType::i64), axis);
+  const Dims spread = joined(weights.shape(), Dims(x.rank() - axis - 1, 1));
+  return reduce_away(Reduce::sum, pixels * reshape(weights, spread), {axis});
+}
+
+Expr convert_antialias(Call& op) {
+  Expr x = op.input();
+  expect_rank(x, 4, "an image");
+  if (!is_float(x.dtype())) throw unsupported("an image of integers");
+  const bool is_cubic = op.choice("interp_method", {"bilinear", "bicubic"}) == 1;
+  const int64_t first = is_channels_last(op) ? 1 : 2;
+  const Dims old_sizes = dims_between(x.shape(), first, first + 2);
+  const Target target = read_target(op, x, old_sizes);
+  const Dims sizes = op.builder().read_dims(target.size);
+  const Expr before = cast(integers(x, old_sizes), DType::f32),
+             after = cast(integers(x, sizes), DType::f32);
+  const Expr steps =
+      op.flag("align_corners", true)
+          ? select(after > 1, (before - 1) / (after - 1), 0)
+          : select(target.scales > 0, cast(1 / target.scales, DType::f32), before / after);
+  const Expr is_copy = reduce(Reduce::min, equal(before, after), {0});
+  for (const int64_t i : {0, 1})
+    x = antialiased(x, first + i, sizes.at(i),
+                    cast(element(select(is_copy, 1, steps), 0, i), x.dtype()), is_cubic);
+  return x;
+}
+
 }  // namespace
 
 Converters interpolation_converters() {
@@ -145,6 +195,8 @@ Converters interpolation_converters() {
        "X out_size:OutSize size_tensor:SizeTensor scale_tensor:Scale data_format:data_layout -> "
        "Out",
        convert_interpolate},
+      {"interp_antialias", "", "X out_size size_tensor scale_tensor -> Out", convert_antialias,
+       "align_mode", "Floats only."},
   };
 }
 

@@ -1,5 +1,6 @@
 #include "frontend_paddle/conversion.h"
 #include "frontend_paddle/ops/families.h"
+#include "frontend_paddle/ops/formula.h"
 #include "frontend_paddle/ops/window.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/movement.h"
@@ -101,6 +102,27 @@ void convert_norm(Call& op) {
   op.bind(1, norm);
 }
 
+// Divides by a power of the squares summed over neighbouring channels.
+void convert_lrn(Call& op) {
+  const Expr x = op.input();
+  expect_rank(x, 4, "an image");
+  constexpr int64_t most_channels = 256;
+  const int64_t axis = channel_axis(op, x), count = op.integer("n", 5);
+  if (count < 1 || count > most_channels) throw unsupported("n={}", count);
+  Dims before(4, 0), after(4, 0);
+  before[axis] = (count - 1) / 2, after[axis] = count / 2;
+  const Expr padded = pad(x, before, after);
+  Expr squares;
+  for (int64_t i = 0; i < count; ++i) {
+    const Expr neighbour = slice(padded, axis, i, i + x.dim(axis));
+    squares = squares ? squares + neighbour * neighbour : neighbour * neighbour;
+  }
+  const Expr base = squares * op.real("alpha", 1e-4) + op.real("k", 2);
+  const double beta = op.real("beta", 0.75);
+  op.bind(0, beta == 0.75 ? x / (sqrt(base) * sqrt(sqrt(base))) : x * power(base, -beta));
+  op.bind(1, base);
+}
+
 // Applies f(x, axis), where a scalar counts as a vector.
 template <class F>
 Expr along_given_axis(Call& op, Expr x, F f) {
@@ -159,6 +181,7 @@ Converters normalization_converters() {
       {"layer_norm", "layer_norm", "X Scale Bias -> Y", convert_layer_norm},
       {"log_softmax", "log_softmax", "X -> Out",
        [](Call& op) { return along_given_axis(op, op.input(), log_softmax); }},
+      {"lrn", "lrn", "X -> Out MidOut", convert_lrn},
       {"norm", "norm", "X -> Out Norm", convert_norm},
       {"softmax", "softmax", "X -> Out",
        [](Call& op) { return along_given_axis(op, op.input(), softmax); }, "data_format"},

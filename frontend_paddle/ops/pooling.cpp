@@ -1,6 +1,8 @@
 #include <cfloat>
+#include <cmath>
 
 #include "frontend_paddle/ops/families.h"
+#include "frontend_paddle/ops/formula.h"
 #include "frontend_paddle/ops/window.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/pool.h"
@@ -10,11 +12,10 @@
 namespace tirc::paddle {
 namespace {
 
-Expr convert_pool2d(Call& op) {
+Expr pooled(Call& op, bool is_max) {
   expect_rank(op.input(), 4, "an image");
   const Expr image = to_channels_last(op, op.input());
   const Dims sizes = dims_between(image.shape(), 1, 3);
-  const bool is_max = op.choice("pooling_type", {"max", "avg"}) == 0;
   const PoolKind kind = is_max ? PoolKind::max : PoolKind::average;
   const bool ceil_mode = op.flag("ceil_mode"), exclusive = op.flag("exclusive", true);
   const bool global = op.flag("global_pooling"), adaptive = op.flag("adaptive");
@@ -35,6 +36,57 @@ Expr convert_pool2d(Call& op) {
       emit(Pool2d{kind, *extents, strides, before, after, ceil_mode, !exclusive}, {image});
   return from_channels_last(
       op, is_max ? y : with_far_windows(y, sizes, *extents, window, ceil_mode, !exclusive));
+}
+
+Expr convert_pool2d(Call& op) { return pooled(op, op.choice("pooling_type", {"max", "avg"}) == 0); }
+
+// The p-th root of each window's sum of p-th powers; for an infinite p, its maximum.
+Expr convert_lp_pool2d(Call& op) {
+  expect_rank(op.input(), 4, "an image");
+  const Expr image = to_channels_last(op, op.input());
+  const double p = op.real("norm_type");
+  if (p == INFINITY) return pooled(op, true);
+  const Ints kernel = per_axis(op, "kernel_size", 2);
+  Window window = read_window(op, dims_between(image.shape(), 1, 3), to_dims(kernel));
+  const Expr powers = p == 1 ? image : p == 2 ? image * image : power(image, p);
+  const auto root = [&](Expr sums) {
+    return from_channels_last(op, p == 1 ? sums : p == 2 ? sqrt(sums) : power(sums, 1 / p));
+  };
+  if (op.flag("global_pooling")) return root(reduce(Reduce::sum, powers, {1, 2}));
+  // With every window inside the padded image, all averages have the same divisor.
+  Dims before(4, 0), after(4, 0);
+  for (const int64_t i : {0, 1}) {
+    if (op.flag("ceil_mode")) window.after[i] = window.after[i] + window.strides[i] - 1;
+    const Dim size = image.dim(i + 1), count = window_count(window, i, size, kernel[i]);
+    before[i + 1] = window.before[i];
+    after[i + 1] = max((count - 1) * window.strides[i] + kernel[i] - size - window.before[i], 0);
+  }
+  const Expr averages =
+      emit(Pool2d{PoolKind::average, kernel, window.strides}, {pad(powers, before, after)});
+  return root(averages * static_cast<double>(kernel[0] * kernel[1]));
+}
+
+// Level k of the pyramid pools the image to 2^k by 2^k.
+Expr convert_spp(Call& op) {
+  constexpr int64_t most_levels = 16;
+  expect_rank(op.input(), 4, "an image");
+  const Expr image = move_axis(op.input(), 1, -1);
+  const auto sizes = to_ints(dims_between(image.shape(), 1, 3));
+  if (!sizes) throw unsupported("an image of open size");
+  const int64_t levels = op.integer("pyramid_height");
+  if (levels > most_levels) throw unsupported("pyramid_height={}", levels);
+  Pool2d pool{op.choice("pooling_type", {"max", "avg"}) == 0 ? PoolKind::max : PoolKind::average};
+  Exprs pieces;
+  for (int64_t level = 0, bins = 1; level < levels; ++level, bins *= 2) {
+    for (const int64_t i : {0, 1}) {
+      pool.window[i] = pool.strides[i] = ((*sizes)[i] + bins - 1) / bins;
+      pool.before[i] = (pool.window[i] * bins - (*sizes)[i] + 1) / 2;
+      pool.after[i] = pool.window[i] * bins - (*sizes)[i] - pool.before[i];
+    }
+    pieces.push_back(
+        reshape(move_axis(emit(pool, {image}), -1, 1), {image.dim(0), image.dim(3) * bins * bins}));
+  }
+  return concatenate(pieces, 1);
 }
 
 // On one axis, each window's first and last position in the image, as i64[windows, 1]. They cross
@@ -59,6 +111,27 @@ Spans sliding_spans(Expr x, Dim size, Dim extent, Window window, size_t axis, bo
       unsqueeze(window_starts(x, window, axis, window_count(window, axis, size, extent)), 1);
   return {maximum(starts, 0), minimum(starts + dim_value(x, extent - 1), dim_value(x, size - 1)),
           extent};
+}
+
+// Windows that start at uneven steps, which `u`, from 0 to 1, shifts. An `extent` of 0 lets each
+// end where the next starts.
+Spans fractional_spans(Expr x, Dim size, int64_t count, int64_t extent, double u) {
+  const auto real = [&](Dim value) { return dim_value(x, value, DType::f32); };
+  const Expr step = real(size - extent) / real(extent > 0 ? count - 1 : count);
+  Expr shift = scalar_like(step, u);
+  if (extent == 0) {
+    const Dim whole = floor_div(size, count);
+    shift = shift *
+            minimum(real(whole + 2) / step - 1, real(size + 1 - whole) / step - real(count - 1));
+  }
+  const Expr window = unsqueeze(iota(x, count), 1);
+  const auto start = [&](Expr index) {
+    return cast((cast(index, DType::f32) + shift) * step, DType::i64) -
+           cast(shift * step, DType::i64);
+  };
+  const Expr end = extent > 0 ? start(window) + dim_value(x, extent) : start(window + 1);
+  return {maximum(start(window), 0), minimum(end, dim_value(x, size)) - 1,
+          extent > 0 ? Dim(extent) : ceil_div(size, count) + 1};
 }
 
 // Binds each window's maximum, and its flat position in the plane. A window's taps past its end
@@ -105,6 +178,20 @@ void convert_max_pool_with_index(Call& op) {
   bind_maxima(op, x, axes);
 }
 
+// For a `random_u` of 0, Paddle draws one in each run. Any is as good a draw as another.
+void convert_fractional_max_pool(Call& op) {
+  const Expr x = op.input();
+  const int64_t count = x.rank() - 2;
+  const Ints sizes = per_axis(op, "output_size", count),
+             extents = op.ints("kernel_size", Ints(count));
+  const double u = op.real("random_u", 0);
+  std::vector<Spans> axes;
+  for (int64_t axis = 0; axis < count; ++axis)
+    axes.push_back(
+        fractional_spans(x, x.dim(axis + 2), sizes[axis], extents.at(axis), u == 0 ? 0.5 : u));
+  bind_maxima(op, x, axes);
+}
+
 // Puts each element back at its flat position in a plane of zeros.
 Expr convert_unpool(Call& op) {
   const Expr x = op.input();
@@ -130,6 +217,11 @@ Converters pooling_converters() {
       {"max_pool2d_with_index max_pool3d_with_index", "max_pool2d_with_index max_pool3d_with_index",
        "X kernel_size:ksize -> Out Mask", convert_max_pool_with_index, "kernel_size",
        "No dilation."},
+      {"fractional_max_pool2d fractional_max_pool3d", "", "X -> Out Mask",
+       convert_fractional_max_pool, "return_mask"},
+      {"lp_pool2d", "", "X kernel_size -> Out", convert_lp_pool2d, "exclusive pooling_type",
+       "It is not adaptive."},
+      {"", "spp", "X -> Out", convert_spp, "", "The image's size is constant."},
       // Paddle's kernel reads only the indices and the output's size.
       {"unpool unpool3d", "unpool unpool3d", "X Indices output_size -> Out", convert_unpool,
        "ksize strides padding paddings data_format unpooling_type"},

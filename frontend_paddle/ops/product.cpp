@@ -71,9 +71,9 @@ Converters product_converters() {
       {"linear_v2", "", "X Weight Bias -> Out", convert_linear},
       {"matmul bmm mv", "matmul_v2 bmm mv",
        "X y:Y|Vec transpose_x:trans_x transpose_y:trans_y -> Out", convert_matmul},
-      {"", "matmul", "X Y transpose_x:transpose_X transpose_y:transpose_Y -> Out",
+      {"legacy_matmul", "matmul", "X Y transpose_x:transpose_X transpose_y:transpose_Y -> Out",
        convert_first_matmul, "", "`head_number` is 1."},
-      {"", "mul", "X Y -> Out", convert_mul},
+      {"matmul_with_flatten", "mul", "X Y -> Out", convert_mul},
   };
 }
 

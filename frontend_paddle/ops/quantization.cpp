@@ -71,8 +71,15 @@ Convert fake_quantize(Range range, Result result) {
 }
 
 Expr convert_dequantize_max_abs(Call& op) {
-  const Expr x = op.input();
+  const Expr x = cast(op.input(), op.input("scale").dtype());
   return x * spread_scales(op.input("scale"), x, {}) / op.real("max_range");
+}
+
+// A byte's low bits pick a magnitude, and its top bit is the sign.
+Expr convert_dequantize_log(Call& op) {
+  const Expr codes = cast(op.input(), DType::i64),
+             size = take(flatten(op.input("dict")), codes & 127, 0);
+  return select(codes < 0, -size, size);
 }
 
 // One scale for each channel of a weight; or those, and an activation's, for their product.
@@ -139,8 +146,9 @@ Converters quantization_converters() {
        "No 8-bit floats. With one scale for all, in test mode."},
       {"fake_channel_wise_dequantize_max_abs", "fake_channel_wise_dequantize_max_abs",
        "X Scales -> Out", convert_channel_wise_dequantize, "quant_axis x_num_col_dims"},
-      {"fake_dequantize_max_abs", "fake_dequantize_max_abs", "X Scale -> Out",
-       convert_dequantize_max_abs},
+      {"fake_dequantize_max_abs dequantize_abs_max", "fake_dequantize_max_abs dequantize_abs_max",
+       "X Scale -> Out", convert_dequantize_max_abs},
+      {"dequantize_log", "dequantize_log", "X Dict -> Out", convert_dequantize_log},
       measuring("fake_channel_wise_quantize_abs_max", Range::measured_by_channel, Result::whole),
       measuring("fake_channel_wise_quantize_dequantize_abs_max", Range::measured_by_channel,
                 Result::restored),

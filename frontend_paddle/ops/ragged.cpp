@@ -1,5 +1,6 @@
 #include "frontend_paddle/ops/ragged.h"
 
+#include "frontend_paddle/ops/search.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/sequence.h"
@@ -37,6 +38,17 @@ Expr Ragged::pack(Expr padded) const {
 }
 
 Expr Ragged::spread(Expr x) const { return take(with_rows(x, count()), owners, 0); }
+
+Datum Ragged::filter(Expr x, Expr is_kept) const {
+  return {take(x, flatten(nonzero(is_kept)), 0), take(offsets_of(is_kept), offsets, 0)};
+}
+
+Ragged::Context Ragged::context(int64_t first, Dim count) const {
+  const Expr steps = iota(offsets, count) + dim_value(offsets, first);
+  const Expr reached = unsqueeze(positions(), 1) + steps;
+  const Expr is_inside = (reached >= 0) & (reached < unsqueeze(spread(lengths), 1));
+  return {unsqueeze(iota(offsets, rows()), 1) + select(is_inside, steps, 0), is_inside};
+}
 
 Expr offsets_of(Expr lengths) {
   return pad(emit(Cumsum{}, {flatten(cast(lengths, DType::i64))}), {1}, {0});

@@ -25,6 +25,15 @@ class Ragged {
   Expr pack(Expr padded) const;
   // From a row for each sequence to a copy of it for each of that sequence's rows.
   Expr spread(Expr x) const;
+  // The rows of x for which `is_kept`, bool[rows], holds, with their offsets.
+  Datum filter(Expr x, Expr is_kept) const;
+
+  // For each row, the `count` rows from `first` places after it. Both are [rows, count].
+  struct Context {
+    Expr rows;  // The row itself, where the other is outside its sequence.
+    Expr is_inside;
+  };
+  Context context(int64_t first, Dim count) const;
 
   Expr offsets;  // i64[count + 1].
   Expr owners;   // i64[rows]: each row's sequence.

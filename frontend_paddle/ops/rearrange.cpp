@@ -135,22 +135,6 @@ Expr convert_temporal_shift(Call& op) {
   });
 }
 
-Expr convert_unfold(Call& op) {
-  const Ints extents = per_axis(op, "kernel_sizes", 2), strides = per_axis(op, "strides", 2);
-  const Ints dilations = per_axis(op, "dilations", 2), margins = op.ints("paddings");
-  expect_rank(op.input(), 4, "an image");
-  Expr x =
-      pad(op.input(), {0, 0, margins.at(0), margins.at(1)}, {0, 0, margins.at(2), margins.at(3)});
-  for (const int64_t i : {1, 0}) {
-    const Dim count =
-        floor_div(x.dim(2 + i) - Dim(extents[i] - 1) * dilations[i] - 1, strides[i]) + 1;
-    const Expr taps = unsqueeze(iota(x, extents[i]) * dim_value(x, dilations[i]), 1);
-    x = take(x, taps + iota(x, count) * dim_value(x, strides[i]), 2 + i);
-  }
-  return reshape(transpose(x, {0, 1, 2, 4, 3, 5}),
-                 {x.dim(0), x.dim(1) * x.dim(2) * x.dim(4), x.dim(3) * x.dim(5)});
-}
-
 // Marks where each element's run ends, and counts the marks up to each position.
 Expr run_owners(Expr repeats) {
   const Dim total = repeats.builder().read_dims(reduce(Reduce::sum, repeats, {0})).at(0);
@@ -179,7 +163,7 @@ Converters rearrange_converters() {
   constexpr auto image_pad = "X paddings:Paddings|paddings pad_value:pad_value|value -> Out";
   return {
       {"channel_shuffle", "channel_shuffle", plain, convert_channel_shuffle},
-      {"", "shuffle_channel", "X groups:group -> Out", convert_channel_shuffle},
+      {"shuffle_channel", "shuffle_channel", "X groups:group -> Out", convert_channel_shuffle},
       {"flip reverse", "flip reverse", "X axis:axis -> Out", convert_flip, "",
        "The axes are constant."},
       {"pad", "pad", "X pad_value:pad_value -> Out", convert_pad},
@@ -193,7 +177,6 @@ Converters rearrange_converters() {
       {"temporal_shift", "temporal_shift", plain, convert_temporal_shift},
       {"tril", "tril_triu", plain, [](Call& op) { return triangle(op, op.flag("lower", true)); }},
       {"triu", "", plain, [](Call& op) { return triangle(op, false); }},
-      {"unfold", "unfold", "X -> Y", convert_unfold},
   };
 }
 

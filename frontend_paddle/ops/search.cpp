@@ -94,6 +94,7 @@ Converters search_converters() {
        [](Call& op) { bind_sorted(op, op.dim("k"), op.flag("largest", true)); }, "sorted", ties},
       {"unique", "unique", "X -> Out Indices Index Counts", convert_unique,
        "return_index return_inverse return_counts"},
+      {"", "unique_with_counts", "X -> Out Indices Index Count", convert_unique},
   };
 }
 

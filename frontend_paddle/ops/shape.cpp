@@ -89,6 +89,24 @@ Expr convert_tile(Call& op) {
   return emit_dynamic(Tile{}, {x}, {pad(repeats, {x.rank() - repeats.dim(0)}, {0}, 1)});
 }
 
+// Sums over the axes along which the target would broadcast to x.
+Expr convert_reduce_as(Call& op) {
+  const Expr x = op.input(), target = op.input("target");
+  const Dims kept = to_rank(target, x.rank()).shape();
+  Dims split;
+  Ints summed;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (x.dim(axis) != kept.at(axis)) {
+      summed.push_back(std::ssize(split));
+      split.push_back(if_equal(kept[axis], 1, x.dim(axis), 1));
+    }
+    split.push_back(kept[axis]);
+  }
+  const bool widens = x.dtype() == DType::boolean || x.dtype() == DType::i32;
+  const Expr terms = reshape(widens ? cast(x, DType::i64) : x, split);
+  return reshape(reduce(Reduce::sum, terms, summed), target.shape());
+}
+
 // Of a complex tensor too.
 Expr sized_input(Call& op) {
   return op.datum().kind == Datum::complex ? op.datum().value : op.input();
@@ -99,9 +117,10 @@ Expr sized_input(Call& op) {
 Converters shape_converters() {
   constexpr auto axes = "X axis:AxesTensor|AxesTensorList|axes -> Out";
   return {
-      {"assign assign_out_ share_data memcpy memcpy_d2h memcpy_h2d",
-       "assign share_data memcpy memcpy_d2h memcpy_h2d", "X Output -> Out",
-       [](Call& op) { op.bind(0, op.datum()); }, "output dst_place_type"},
+      {"assign assign_out_ assign_array share_data memcpy memcpy_d2h memcpy_h2d depend "
+       "npu_identity",
+       "assign share_data memcpy memcpy_d2h memcpy_h2d depend npu_identity", "X Output -> Out",
+       [](Call& op) { op.bind(0, op.datum()); }, "output dst_place_type Dep format"},
       {"broadcast_tensors", "broadcast_tensors", "X -> Out",
        [](Call& op) { op.bind(0, broadcast_together(op.inputs())); }},
       {"expand", "expand_v2", "X shape:Shape|expand_shapes_tensor|shape -> Out",
@@ -118,7 +137,9 @@ Converters shape_converters() {
        "first_n message summarize print_tensor_name print_tensor_type print_tensor_shape "
        "print_tensor_layout print_tensor_lod print_phase is_forward",
        "It prints nothing."},
-      {"reshape", "reshape2 reshape", "X shape:ShapeTensor|Shape|shape -> Out", convert_reshape},
+      {"reduce_as", "", "X Target -> Out", convert_reduce_as},
+      {"reshape legacy_reshape", "reshape2 reshape", "X shape:ShapeTensor|Shape|shape -> Out",
+       convert_reshape},
       {"shape", "shape", "x:Input -> Out",
        [](Call& op) { return cast(shape_of(sized_input(op)), DType::i32); }},
       {"shape64", "", "X -> Out", [](Call& op) { return shape_of(sized_input(op)); }},

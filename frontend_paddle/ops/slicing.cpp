@@ -55,7 +55,7 @@ void convert_slice(Call& op) {
 // A size of -1 takes the rest of the axis.
 Expr convert_crop(Call& op) {
   Expr x = op.input();
-  const Dims sizes = op.dims("shape");
+  const Dims sizes = op.has("like") ? op.input("like").shape() : op.dims("shape");
   const Dims offsets = op.has("offsets") ? op.dims("offsets") : Dims(x.rank(), 0);
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     Dims shape = x.shape();
@@ -146,9 +146,9 @@ Expr convert_set_value(Call& op) {
 
 Converters slicing_converters() {
   return {
-      {"crop", "crop_tensor",
-       "X shape:ShapeTensor|Shape|shape offsets:OffsetsTensor|Offsets|offsets -> Out",
-       convert_crop},
+      {"crop", "crop_tensor crop",
+       "X shape:ShapeTensor|Shape|shape offsets:OffsetsTensor|Offsets|offsets like:Y -> Out",
+       convert_crop, "shape"},
       {"set_value", "set_value",
        "x:Input starts:StartsTensorList|starts ends:EndsTensorList|ends "
        "steps:StepsTensorList|steps "

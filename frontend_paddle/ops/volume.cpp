@@ -67,6 +67,11 @@ Expr convert_conv3d(Call& op) {
   return from_channels_last(op, as_volumes(y, in.x.dim(0), depth));
 }
 
+Expr convert_conv3d_bias(Call& op) {
+  const Expr y = convert_conv3d(op);
+  return op.has("bias") ? y + along_axis(op.input("bias"), is_channels_last(op) ? 4 : 1, 5) : y;
+}
+
 // Each slice is spread once for every tap along the depth, and a result slice sums its share.
 Expr convert_conv3d_transpose(Call& op) {
   const Operands in(op);
@@ -139,6 +144,7 @@ Converters volume_converters() {
   constexpr auto signature = "x:Input Filter -> Output";
   return {
       {"conv3d", "conv3d", signature, convert_conv3d},
+      {"depthwise_conv3d_bias", "", "X Filter Bias -> Out", convert_conv3d_bias},
       {"conv3d_transpose", "conv3d_transpose", signature, convert_conv3d_transpose},
       // Global and adaptive pooling have no use for the harmless ones.
       {"pool3d", "pool3d", "X kernel_size:ksize -> Out",

@@ -4,6 +4,9 @@
 #include "ir/ops/elementwise.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/internal/assume_rank.h"
+#include "ir/ops/internal/decoding.h"
+#include "ir/ops/internal/expect.h"
+#include "ir/ops/internal/pool_bins.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/pool.h"
@@ -36,7 +39,7 @@ std::vector<Op> make_all_ops() {
       ArgReduce{}, TopK{}, Nonzero{}, Unique{},
       Nms{}, RoiAlign{},
       Segments{}, Viterbi{},
-      AssumeRank{},
+      AssumeRank{}, Expect{}, TraceBeams{}, EditDistance{}, PoolBins{},
   };
   // clang-format on
   for (int kind = 0; kind <= Unary::atanh; ++kind) {

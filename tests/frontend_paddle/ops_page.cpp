@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "frontend_paddle/registry.h"
+#include "tests/frontend_paddle/left_out.h"
 
 namespace {
 
@@ -36,6 +37,11 @@ std::string page() {
       text += fmt::format("| {} | {} | {} |\n", quoted_names(converter.json),
                           quoted_names(converter.legacy), converter.limits);
   }
+  text +=
+      "\n## Left out\n\nEvery other op of Paddle 2.6, 3.2 and 3.3. A `*` stands for any text.\n\n"
+      "| Reason | Ops |\n|---|---|\n";
+  for (const auto& [reason, names] : left_out)
+    text += fmt::format("| {} | {} |\n", reason, quoted_names(names));
   return text;
 }
 

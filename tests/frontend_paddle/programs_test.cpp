@@ -254,6 +254,48 @@ TEST_CASE("a newer format is refused with its version") {
              Contains("version 5") && Contains("Paddle 3.3"));
 }
 
+TEST_CASE("a program is inspected without its weights") {
+  const Scratch folder;
+  const std::string file = folder.write(
+      "__model__", program({2}, variable("w", {2}, true) +
+                                    op("elementwise_add", in("X", "x") + in("Y", "w") + out("a")) +
+                                    op("tanh", in("X", "a") + out("y") + integer("twist", 3))));
+  const PaddleReport report = inspect_paddle(file);
+  CHECK(report.lacks_weights);
+  CHECK(report.unsupported == std::vector<std::string>{"tanh: twist=3"});
+  CHECK_THAT(refusal(file), Contains("are missing"));
+}
+
+// Paddle's kernels for these need AVX-512, so no case has them.
+TEST_CASE("the fused norms add their residual first") {
+  const auto normalized = [](const std::string& type) {
+    return run({1, 2}, {0, 6},
+               filled("one", {1, 2}, 1) + filled("w", {2}, 2) +
+                   op(type, in("x", "x") + in("residual", "one") + in("norm_weight", "w") +
+                                out("y", "out") + real("epsilon", 0)));
+  };
+  CHECK_THAT(normalized("rms_norm"), Catch::Approx(Reals{0.4, 2.8}));
+  CHECK_THAT(normalized("fused_bias_residual_layernorm"), Catch::Approx(Reals{-2, 2}));
+}
+
+TEST_CASE("bad operands are refused in a run, with their op") {
+  const std::string whole = from_x("cast", integer("out_dtype", 3), "i");
+  const auto [body, cause] = GENERATE_COPY(table<std::string, std::string>({
+      {from_x("bce_loss", in("Label", "x")), "(bce_loss, making 'y'): a probability"},
+      {whole + from_x("segment_pool", in("SegmentIds", "i")),
+       "(segment_pool, making 'y'): the segment ids"},
+      {whole + from_x("graph_send_recv", in("Src_index", "i") + in("Dst_index", "i")),
+       "(graph_send_recv, making 'y'): an index"},
+      {whole + filled("p", {2, 3}, 0) +
+           op("sequence_unpad", in("X", "p") + in("Length", "i") + out("y")),
+       "(sequence_unpad, making 'y'): a sequence's length"},
+      {whole + op("shard_index", in("X", "i") + out("y") + integer("index_num", 4) +
+                                     integer("nshards", 2) + integer("shard_id", 0)),
+       "(shard_index, making 'y'): an index"},
+  }));
+  CHECK_THROWS_WITH(run({2}, {5, 1}, body), Contains(cause));
+}
+
 // The mean and the variance.
 std::pair<double, double> moments(const Reals& values) {
   double sum = 0, squares = 0;
@@ -268,6 +310,19 @@ TEST_CASE("random ops have their distribution") {
       {op("gaussian_random", many + real("mean", 1) + real("std", 2)), 1, 4},
       {op("uniform_random", many + real("min", 2) + real("max", 8)), 5, 3},
       {op("randint", many + integer("low", 1) + integer("high", 7)), 3.5, 35.0 / 12},
+      {op("truncated_gaussian_random", many + real("mean", 1) + real("std", 2)), 1, 4 * 0.7737},
+      {op("randperm", out("y") + integer("n", 3)), 1, 2.0 / 3},
+      {filled("p", {20000}, 0.25) + op("bernoulli", in("X", "p") + out("y")), 0.25, 3.0 / 16},
+      {filled("p", {20000}, 0) + op("exponential", in("X", "p") + out("y") + real("lambda", 2)),
+       0.5, 0.25},
+      {filled("p", {20000}, 3) + op("poisson", in("X", "p") + out("y")), 3, 3},
+      {filled("p", {20000}, 400) + op("poisson", in("X", "p") + out("k")) +
+           op("scale", in("X", "k") + out("y") + real("scale", 0.05)),
+       20, 1},
+      {filled("p", {20000, 2}, 0.5) + op("dirichlet", in("Alpha", "p") + out("y")), 0.5, 0.125},
+      {filled("p", {20000, 2}, 4) + op("dirichlet", in("Alpha", "p") + out("y")), 0.5, 1.0 / 36},
+      {filled("p", {20000, 4}, 0.25) + op("sampling_id", in("X", "p") + out("y")), 1.5, 1.25},
+      {filled("p", {20000, 2}, 1) + op("gumbel_softmax", in("X", "p") + out("y")), 0.5, 1.0 / 12},
       {from_x("multinomial", integer("num_samples", 20000) + integer("replacement", 1)), 1.5, 0.75},
       {from_x("tile", list("repeat_times", {7000}), "t") +
            op("dropout",

@@ -1,7 +1,7 @@
 kernel_test_deps = [test_main_dep, ir_dep]
 kernel_harness = static_library('harness', 'harness.cpp', dependencies: kernel_test_deps, override_options: test_options)
 
-portable_kernel_tests = files('detection_test.cpp', 'portable_test.cpp')
+portable_kernel_tests = files('detection_test.cpp', 'portable_test.cpp', 'regions_and_tokens_test.cpp')
 test(
   'kernels-portable',
   executable(
