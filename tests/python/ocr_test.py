@@ -144,7 +144,7 @@ class Reading(InFolder):
 
     def test_dictionaries_as_people_save_them(self):
         clean = "\n".join(LETTERS)
-        for text in (clean, "\ufeff" + clean.replace("\n", "\r\n") + "\r\n\r\n", clean.replace("\n", " \r")):
+        for text in (clean, "\ufeff" + clean.replace("\n", "\r\n") + "\r\n\r\n   ", clean.replace("\n", " \r")):
             reader = Reader(DET, REC, letters=self.write("saved.txt", text), threads=1)
             self.assertEqual(texts(reader.read(RGB)), list(WORDS))
         for content, says in [

@@ -45,7 +45,9 @@ class Detector:
         settings = Settings(path, "detector", output_rank=4)
         settings.get("PostProcess", "name", one_of("DBPostProcess"), "")
         settings.get("PostProcess", "box_type", one_of("quad"), "")
-        self._side = settings.get("DetResizeForTest", "resize_long", size, 960)
+        limits_longer_side = settings.get("DetResizeForTest", "limit_type", str, "min") != "min"
+        limit = settings.get("DetResizeForTest", "limit_side_len", size, 960) if limits_longer_side else 960
+        self._side = settings.get("DetResizeForTest", "resize_long", size, limit)
         self._pixel_score = settings.get("PostProcess", "thresh", float, 0.3)
         self._box_score = settings.get("PostProcess", "box_thresh", float, 0.6)
         self._growth = settings.get("PostProcess", "unclip_ratio", float, 1.5)

@@ -56,6 +56,8 @@ class Recogniser:
     """A CTC network: it gives a class for each narrow slice of the line."""
 
     def __init__(self, path: PathLike, letters: PathLike | None, height: int | None, **options: Any) -> None:
+        if height is not None and not (isinstance(height, int) and height > 0):
+            raise Error(f"cannot read lines at a height of {height!r}. Give the one of training, such as 32 or 48.")
         settings = Settings(path, "recogniser", output_rank=3)
         settings.get("PostProcess", "name", one_of("CTCLabelDecode"), "")
         self._letters = letters_of(settings, letters)

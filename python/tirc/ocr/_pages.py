@@ -19,7 +19,8 @@ PDF_DOTS_PER_INCH = 200
 LONGEST_PDF_SIDE = 6000
 LIGHTEST_INK = 180  # Paler marks do not show on white.
 
-_pdfium_lock = threading.Lock()  # PDFium takes one call at a time, even for different documents.
+# PDFium takes one call at a time, even for different documents. The collector may close one inside any call.
+_pdfium_lock = threading.RLock()
 os.register_at_fork(
     before=_pdfium_lock.acquire, after_in_parent=_pdfium_lock.release, after_in_child=_pdfium_lock.release
 )

@@ -141,7 +141,9 @@ def letters_of(recogniser: Settings, file: PathLike | None) -> list[str]:
             raise Error(f"{recogniser.path} has no inference.yml that lists its letters. Give its dictionary file.")
     else:
         # Not splitlines or a bare strip: a dictionary's letters include U+3000 and other kinds of space.
-        letters = [line.strip(" \t") or line for line in _read_text(file).rstrip("\n").split("\n")]
+        letters = [line if line == " " else line.strip(" \t") for line in _read_text(file).split("\n")]
+        while letters and not letters[-1]:
+            letters.pop()
     classes = recogniser.output.shape[-1] or len(letters) + 2
     if "" in letters and len(letters) + 2 != classes:
         raise Error(f"line {letters.index('') + 1} of {file or recogniser.file} is empty. Give one letter a line.")
