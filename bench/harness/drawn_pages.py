@@ -35,6 +35,8 @@ class Style:
 STYLES = {
     "letter": Style((1240, 1754), "DejaVuSerif", 24, 14, turn=0.6),
     "small print": Style((2480, 3508), "DejaVuSans", 24, 14, pitch=1.3, width=0.35, turn=-0.3),
+    "tight rows": Style((1654, 2339), "DejaVuSerifCondensed", 20, 16, pitch=1.15, width=0.4, turn=0.4),
+    "italics": Style((1654, 1169), "DejaVuSerif-Italic", 26, 14, pitch=1.25, width=0.5, turn=-1, blur=0.9, noise=10),
     "skewed scan": Style((1400, 1000), "DejaVuSans", 26, 14, width=0.7, turn=4),
     "table": Style((1654, 1169), "DejaVuSansCondensed", 26, 8, columns=4, pitch=2.2, turn=0.2),
     "fax": Style((1728, 1100), "DejaVuSansMono", 24, 12, width=0.6, turn=-0.8, noise=25, is_fax=True),

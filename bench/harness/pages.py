@@ -168,7 +168,7 @@ def run_accuracy(thread_counts: list[int], rounds: int) -> bool:
     with ExitStack() as stack:
         picture = Path(stack.enter_context(TemporaryDirectory()), "page.png")
         workers = [stack.enter_context(Worker(name, thread_counts[-1])) for name in names]
-        for seed, (title, style) in enumerate(drawn_pages.STYLES.items()):
+        for seed, (title, style) in enumerate(drawn_pages.STYLES.items(), 100):
             image, truth = drawn_pages.draw(style, seed)
             image.save(picture, compress_level=1)
             rows.append([len(truth), *(right_lines(worker.read(picture)["texts"], truth) for worker in workers)])

@@ -39,6 +39,11 @@ class _Look:
         has_lost_a_line = self.rejected_length >= min(LOST_LINE, self.boxed_length / 20)
         return has_lost_a_line or self.thin_length > self.boxed_length / 3
 
+    @property
+    def worth(self) -> float:
+        """The length of text found, in the picture's pixels. Thin marks count less: their boxes are loose."""
+        return (self.boxed_length - self.thin_length / 4) / self.scale
+
 
 class Detector:
     def __init__(self, path: PathLike, **options: Any) -> None:
@@ -71,8 +76,9 @@ class Detector:
         scale = min(max(self._side / max(height, width), LEAST_SCALE), 1, largest_scale)
         looks = [self._look(picture, scale)]
         if looks[0].may_have_missed_text and scale < largest_scale:
-            looks.append(self._look(picture, min(2 * scale, largest_scale)))
-        return max(looks, key=lambda look: look.boxed_length / look.scale)
+            zoom = 1.5 if looks[0].boxed_length > looks[0].rejected_length else 2
+            looks.append(self._look(picture, min(zoom * scale, largest_scale)))
+        return max(looks, key=lambda look: look.worth)
 
     def _look(self, picture: Picture, scale: float) -> _Look:
         page_size = np.array(picture.shape[1::-1])
