@@ -22,6 +22,7 @@ native_module = python.extension_module(
   '_native',
   'module.cpp',
   'runner.cpp',
+  'unlocked.cpp',
   link_with: nanobind,
   # Another package may bring its own LLVM or protobuf into the process.
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map', '-s'],

@@ -5,28 +5,25 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
-
-#include <cstring>
 
 #include "driver/cli/commands.h"
 #include "driver/edges.h"
+#include "driver/files.h"
 #include "driver/model_file.h"
 #include "python/runner.h"
+#include "python/unlocked.h"
 #include "runtime/cpu_limit.h"
+#include "runtime/printable.h"
 
 namespace tirc::python {
 namespace {
 
 namespace nb = nanobind;
 
-// Messages quote paths and damaged files, so they may not be UTF-8.
+// Messages quote paths and damaged files, so they may hold any bytes, and a traceback prints them.
 void translate_error(const std::exception_ptr& thrown, void* error_class) {
-  const auto raise = [&](const char* text) {
-    const auto size = static_cast<Py_ssize_t>(std::strlen(text));
-    const nb::object message = nb::steal(PyUnicode_DecodeUTF8(text, size, "replace"));
-    PyErr_SetObject(static_cast<PyObject*>(error_class), message.ptr());
-  };
   try {
     std::rethrow_exception(thrown);
   } catch (const nb::python_error&) {
@@ -34,7 +31,8 @@ void translate_error(const std::exception_ptr& thrown, void* error_class) {
   } catch (const nb::builtin_exception&) {
     throw;
   } catch (const std::exception& error) {
-    raise(error.what());
+    PyErr_SetString(static_cast<PyObject*>(error_class),
+                    runtime::printable(error.what(), "\n").c_str());
   }
 }
 
@@ -54,28 +52,37 @@ Artifact compile_path(const nb::bytes& path, const InputShapes& shapes,
                       const std::optional<Pixels>& pixels, std::optional<int64_t> top) {
   const std::string name = to_string(path);
   const CompileOptions options{.targets = targets, .exact = exact, .pixels = pixels, .top = top};
-  const nb::gil_scoped_release unlocked;
-  return cache ? compile_cached(name, shapes, options)
-               : compile(read_model(name, driver::in_model_order(shapes, options)), options);
+  return interruptibly([=](const Checkpoint& checkpoint) {
+    CompileOptions how = options;
+    how.progress = [&](std::string_view, double) { checkpoint(); };
+    return cache ? compile_cached(name, shapes, how)
+                 : compile(read_model(name, driver::in_model_order(shapes, how)), how);
+  });
 }
 
 std::pair<nb::list, nb::list> inspect_path(const nb::bytes& path) {
-  const std::string name = to_string(path);
-  runtime::Signature signature;
-  {
-    const nb::gil_scoped_release unlocked;
-    signature = driver::kind_of(name) == driver::ModelKind::artifact
-                    ? driver::signature_of(Artifact::open(name))
-                    : driver::signature_of(read_model(name));
-  }
+  const runtime::Signature signature = interruptibly([name = to_string(path)](const Checkpoint&) {
+    return driver::kind_of(name) == driver::ModelKind::artifact
+               ? driver::signature_of(Artifact::open(name))
+               : driver::signature_of(read_model(name));
+  });
   return {to_python(signature.inputs), to_python(signature.outputs)};
 }
 
 std::vector<nb::bytes> model_files(const nb::bytes& path) {
+  const auto find = [name = to_string(path)](const Checkpoint&) { return driver::files_of(name); };
   std::vector<nb::bytes> paths;
-  for (const std::string& file : driver::files_of(to_string(path)))
-    paths.emplace_back(file.c_str());
+  for (const std::string& file : interruptibly(find)) paths.emplace_back(file.c_str());
   return paths;
+}
+
+void save(const Artifact& artifact, const nb::bytes& path, const std::vector<nb::bytes>& sources) {
+  std::vector<std::string> inputs;
+  for (const nb::bytes& source : sources) inputs.push_back(to_string(source));
+  wait_interruptibly([artifact, inputs, name = to_string(path)](const Checkpoint&) {
+    driver::protect_inputs(name, inputs);
+    artifact.save(name);
+  });
 }
 
 int run_cli(const std::vector<nb::bytes>& arguments) {
@@ -90,21 +97,27 @@ void define_module(nb::module_& module) {
       nullptr));
   module.attr("Error") = error;
   nb::register_exception_translator(translate_error, error.ptr());
+  nb::set_leak_warnings(false);  // A daemon thread still holds its model at exit.
+  halt_compiles_at_exit();
 
   nb::class_<Artifact>(module, "Artifact")
       .def_static("open", [](const nb::bytes& path) { return Artifact::open(to_string(path)); })
       .def_static("from_bytes", [](const nb::bytes& bytes) { return Artifact(to_string(bytes)); })
       .def("to_bytes",
            [](const Artifact& self) { return nb::bytes(self.bytes().data(), self.bytes().size()); })
-      .def("save", [](const Artifact& self, const nb::bytes& path) { self.save(to_string(path)); })
+      .def("save", save)
       .def("inputs",
            [](const Artifact& self) { return to_python(driver::signature_of(self).inputs); })
       .def("outputs",
            [](const Artifact& self) { return to_python(driver::signature_of(self).outputs); });
+  nb::class_<runtime::ThreadPool>(module, "ThreadPool").def(nb::init<int>());
   nb::class_<Runner>(module, "Runner")
-      .def("__init__", [](Runner* self, const Artifact& artifact,
-                          int threads) { new (self) Runner(artifact.load(), threads); })
-      .def("run", &Runner::run);
+      .def("__init__",
+           [](Runner* self, const Artifact& artifact, const Runner::Threads& threads) {
+             new (self) Runner(artifact.load(), threads);
+           })
+      .def("run", &Runner::run)
+      .def("release_memory", &Runner::release_memory);
   const nb::class_<Pixels> opaque_pixels(module, "Pixels");
   module.def("pixels_of", driver::pixels_of);
   module.def("compile", compile_path);

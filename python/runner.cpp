@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "python/unlocked.h"
 #include "runtime/abi.h"
 #include "runtime/memory.h"
 #include "runtime/signature.h"
@@ -82,7 +83,7 @@ TircStatus run_without_gil(TircSession* session, const std::vector<TircTensor>& 
     TircStatus status;
     {
       const CancelOnInterrupt interruptible(session);
-      const nb::gil_scoped_release unlocked;
+      const Unlocked unlocked;
       status = tirc_session_run(session, inputs.data(), inputs.size());
     }
     if (status != TIRC_CANCELLED) return status;
@@ -92,13 +93,20 @@ TircStatus run_without_gil(TircSession* session, const std::vector<TircTensor>& 
 
 }  // namespace
 
-Runner::Runner(runtime::Model model, int threads) : model_(std::move(model)), threads_(threads) {
-  idle_.emplace_back(model_, threads_);
+Runner::Runner(runtime::Model model, Threads threads)
+    : model_(std::move(model)), threads_(std::move(threads)) {
+  idle_.push_back(take_session());
+}
+
+void Runner::release_memory() {
+  for (runtime::Session& session : idle_) session.release_memory();
 }
 
 // The session that was returned last is the one whose memory is warm.
 runtime::Session Runner::take_session() {
-  if (idle_.empty()) return runtime::Session(model_, threads_);
+  if (idle_.empty())
+    return std::visit([&](const auto& threads) { return runtime::Session(model_, threads); },
+                      threads_);
   runtime::Session session = std::move(idle_.back());
   idle_.pop_back();
   return session;

@@ -1,8 +1,8 @@
 """Compile PaddlePaddle models to native CPU code, and run them."""
 
 from . import _native
-from ._model import Model, Signature, TensorInfo, compile, inspect, load
+from ._model import Model, Signature, TensorInfo, ThreadPool, compile, inspect, load
 from ._native import Error
 
-__all__ = ["Error", "Model", "Signature", "TensorInfo", "compile", "inspect", "load"]
+__all__ = ["Error", "Model", "Signature", "TensorInfo", "ThreadPool", "compile", "inspect", "load"]
 __version__: str = _native.version()

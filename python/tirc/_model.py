@@ -37,15 +37,36 @@ class Signature:
     outputs: tuple[TensorInfo, ...]
 
 
+class ThreadPool:
+    """Threads for models to share, given as their `threads`. By default, all the CPUs that the process is allowed.
+
+    Calls that are in progress at once split the threads evenly, each counting its caller, and none waits for another.
+    """
+
+    threads: int
+
+    def __init__(self, threads: int | None = None) -> None:
+        self._asked = threads
+        self.threads = _thread_count(threads) or _native.default_thread_count()
+        self._pool = _native.ThreadPool(_thread_count(threads))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ThreadPool, (self._asked,)
+
+
+Threads = int | ThreadPool | None
+
+
 class Model:
     """What `compile` and `load` return. It pickles, and is safe from any number of threads."""
 
     inputs: tuple[TensorInfo, ...]
     outputs: tuple[TensorInfo, ...]
 
-    def __init__(self, artifact: _native.Artifact, threads: int | None) -> None:
+    def __init__(self, artifact: _native.Artifact, threads: Threads) -> None:
         self._artifact = artifact
         self._threads = threads
+        self._sources: list[bytes] = []
         self._runner: _native.Runner | None = None
         outputs = artifact.outputs()
         self._output_names = [name for name, *_ in outputs]
@@ -66,8 +87,13 @@ class Model:
         return [results[index] for index in chosen]
 
     def save(self, path: Path) -> None:
-        """Write the artifact, whole or not at all."""
-        self._artifact.save(_encode(path))
+        """Write the artifact, whole or not at all, and never over the model that it was compiled from."""
+        self._artifact.save(_encode(path), self._sources)
+
+    def release_memory(self) -> None:
+        """Give back the working memory that earlier calls needed. The next call allocates again."""
+        if self._runner:
+            self._runner.release_memory()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self._artifact.to_bytes(), self._threads)
@@ -77,9 +103,8 @@ class Model:
 
     # Not on construction: a model compiled for another CPU can still be saved.
     def _start(self) -> _native.Runner:
-        if not isinstance(self._threads, int | None) or not 0 <= (self._threads or 0) < 2**31:
-            raise Error(f"cannot use {self._threads!r} threads. Give a count, or None for the default.")
-        self._runner = _native.Runner(self._artifact, self._threads or 0)
+        threads = self._threads._pool if isinstance(self._threads, ThreadPool) else _thread_count(self._threads)
+        self._runner = _native.Runner(self._artifact, threads)
         return self._runner
 
     def _in_order(self, inputs: Mapping[str, ArrayLike] | Sequence[ArrayLike]) -> Sequence[ArrayLike]:
@@ -107,7 +132,7 @@ def compile(
     shapes: Mapping[str, Shape] | None = None,
     target: str | Sequence[str] = "host",
     *,
-    threads: int | None = None,
+    threads: Threads = None,
     cache: bool = True,
     exact: bool = False,
     pixels: str | None = None,
@@ -116,7 +141,7 @@ def compile(
     swap_channels: bool = False,
     top: int | None = None,
 ) -> Model:
-    """Compile a Paddle model, given its folder or its program file, or a .tir text.
+    """Compile a Paddle model, given its folder, its .tar or its program file, or a .tir text.
 
     `shapes` replaces inputs' declared sizes, as {"x": "?x3x48x?"} or {"x": (None, 3, 48, None)}.
     `target` is one or more of "host", "x86-64-v2", "x86-64-v3" and "x86-64-v4".
@@ -129,7 +154,9 @@ def compile(
     targets = target.split(",") if isinstance(target, str) else [str(name) for name in target]
     name = None if pixels is None else str(pixels)
     edges = _native.pixels_of(name, _per_channel(mean), _per_channel(std), bool(swap_channels)), _count(top)
-    return Model(_native.compile(_encode(path), sizes, targets, bool(cache), bool(exact), *edges), threads)
+    model = Model(_native.compile(_encode(path), sizes, targets, bool(cache), bool(exact), *edges), threads)
+    model._sources = [os.path.realpath(file) for file in _native.model_files(_encode(path))]
+    return model
 
 
 def inspect(path: Path) -> Signature:
@@ -141,15 +168,21 @@ def inspect(path: Path) -> Signature:
     return Signature(inputs, outputs)
 
 
-def load(path: Path, threads: int | None = None) -> Model:
+def load(path: Path, threads: Threads = None) -> Model:
     """Load a .tirc artifact. By default each call uses all the CPUs that the process is allowed."""
     model = Model(_native.Artifact.open(_encode(path)), threads)
     model._start()
     return model
 
 
-def _unpickle(artifact: bytes, threads: int | None) -> Model:
+def _unpickle(artifact: bytes, threads: Threads) -> Model:
     return Model(_native.Artifact.from_bytes(artifact), threads)
+
+
+def _thread_count(threads: int | None) -> int:
+    if not isinstance(threads, int | None) or not 0 <= (threads or 0) < 2**31:
+        raise Error(f"cannot use {threads!r} threads. Give a count, or None for the default.")
+    return threads or 0
 
 
 def _encode(path: Path) -> bytes:

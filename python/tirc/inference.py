@@ -364,7 +364,12 @@ class Predictor:
     def clone(self) -> "Predictor":
         return Predictor(self._program)
 
-    clear_intermediate_tensor = try_shrink_memory = _accepted
+    def try_shrink_memory(self) -> None:
+        """Give back the working memory that earlier runs needed. The handles keep their data."""
+        if self._program.model is not None:
+            self._program.model.release_memory()
+
+    clear_intermediate_tensor = _accepted
 
     def _input_array(self, name: str) -> NDArray[Any]:
         if name in self._inputs:
