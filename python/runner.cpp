@@ -1,6 +1,7 @@
 #include "python/runner.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -51,10 +52,19 @@ class CancelOnInterrupt {
 
 using Block = std::unique_ptr<void, decltype([](void* data) { std::free(data); })>;
 
+// As NumPy does for its own arrays. Otherwise writing a fresh output takes a fault for each 4 KiB.
+void advise_huge_pages(char* data, size_t bytes) {
+  constexpr size_t least_bytes = size_t{4} << 20, page_bytes = 4096;
+  if (data == nullptr || bytes < least_bytes) return;
+  const size_t lead = -reinterpret_cast<uintptr_t>(data) % page_bytes;
+  madvise(data + lead, (bytes - lead) / page_bytes * page_bytes, MADV_HUGEPAGE);
+}
+
 void* allocate_output(void* blocks, size_t index, size_t bytes) {
   Block& block = static_cast<Block*>(blocks)[index];
   block.reset(
       std::aligned_alloc(TIRC_ABI_ALIGNMENT, runtime::round_up(bytes + 1, TIRC_ABI_ALIGNMENT)));
+  advise_huge_pages(static_cast<char*>(block.get()), bytes);
   return block.get();
 }
 
