@@ -142,6 +142,15 @@ class Reading(InFolder):
             os._exit(reader.read(RGB) != want[0])
         self.assertEqual(os.waitpid(child, 0)[1], 0)
 
+    def test_new_sizes_leave_memory_flat(self):
+        def resident_after(widths):
+            for width in widths:
+                self.reader.read(RGB[: 60 + width % 40, :width])
+            return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+        settled = resident_after(range(447, 100, -20))
+        self.assertLess(resident_after(range(440, 100, -3)) - settled, 4 << 20)
+
     def test_dictionaries_as_people_save_them(self):
         clean = "\n".join(LETTERS)
         for text in (clean, "\ufeff" + clean.replace("\n", "\r\n") + "\r\n\r\n   ", clean.replace("\n", " \r")):
@@ -162,6 +171,8 @@ class Reading(InFolder):
 
         rec = with_settings(REC, PostProcess={"name": "CTCLabelDecode", "character_dict": ["\u3000", *LETTERS[1:]]})
         self.assertEqual(Reader(DET, rec).read(RGB)[-1].text, "2\u300048")
+        archive = shutil.make_archive(self.folder / "rec", "tar", self.folder, rec.name)
+        self.assertEqual(Reader(DET, archive).read(RGB)[-1].text, "2\u300048")
         self.assertEqual(Reader(with_settings(DET, PostProcess={"box_thresh": 1.1}), rec).read(RGB), [])
         with self.assertRaisesRegex(tirc.Error, "cannot use PostProcess's name, 'EAST'"):
             Reader(with_settings(DET, PostProcess={"name": "EAST"}), rec)

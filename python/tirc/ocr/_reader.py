@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .. import Error, _native
+from .. import ThreadPool
 from . import _geometry
 from ._detector import Detector
 from ._geometry import Box
@@ -34,8 +34,8 @@ class Line:
 
 
 @functools.cache
-def _shared_pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """For each process, since a forked child has none of its parent's threads."""
+def _callers(threads: int, process: int) -> ThreadPoolExecutor:
+    """The threads that feed the networks. For each process, since a forked child has none of its parent's."""
     return ThreadPoolExecutor(threads, "tirc.ocr")
 
 
@@ -57,14 +57,13 @@ class Reader:
         *,
         height: int | None = None,
     ) -> None:
-        if not isinstance(threads, int | None) or (threads or 0) < 0:
-            raise Error(f"cannot use {threads!r} threads. Give a count, or None for the default.")
-        self._threads = threads or _native.default_thread_count()
-        options = {} if precision == "float32" else {"precision": precision}
-        # A page is one large input, which the threads share. Its lines are many small ones, with a thread each.
-        self._recogniser = Recogniser(rec, letters, height, threads=1, **options)
-        self._detector = Detector(det, threads=self._threads, **options)
-        self._classifier = None if cls is None else Classifier(cls, threads=1, **options)
+        # A page has all of the pool. Its lines have a thread each, until the last ones take up those left idle.
+        pool = ThreadPool(threads)
+        self._threads = pool.threads
+        options = {"threads": pool} | ({} if precision == "float32" else {"precision": precision})
+        self._recogniser = Recogniser(rec, letters, height, **options)
+        self._detector = Detector(det, **options)
+        self._classifier = None if cls is None else Classifier(cls, **options)
 
     def read(self, source: Source) -> list[Line]:
         """The lines of a picture or a PDF, given its path, or of an RGB array, in reading order."""
@@ -100,4 +99,4 @@ class Reader:
     def _map(self, function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
         if self._threads == 1:
             return list(map(function, items))
-        return list(_shared_pool(self._threads, os.getpid()).map(function, items))
+        return list(_callers(self._threads, os.getpid()).map(function, items))
