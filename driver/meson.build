@@ -39,12 +39,20 @@ compiler_dep = declare_dependency(
 meson.override_dependency('tirc', compiler_dep)
 
 install_headers('include/tirc/compiler.h', subdir: 'tirc')
-foreach name : ['builder', 'dim', 'error', 'function', 'interpreter', 'op', 'tensor', 'text', 'type']
-  install_headers('../ir' / name + '.h', subdir: 'tirc/ir')
+# Installing a header makes all of it public for good, so a new op belongs in ir/ops/internal.
+public_headers = {
+  'ir': ['builder', 'dim', 'error', 'function', 'interpreter', 'op', 'tensor', 'text', 'type'],
+  'ir/passes': ['pipeline'],
+  'ir/ops': [
+    'control', 'creation', 'detection', 'elementwise', 'gather', 'movement', 'numeric', 'pool',
+    'product', 'reduction', 'resize', 'rnn', 'scatter', 'search', 'sequence',
+  ],
+}
+foreach folder, names : public_headers
+  foreach name : names
+    install_headers('..' / folder / name + '.h', subdir: 'tirc' / folder)
+  endforeach
 endforeach
-install_headers('../ir/passes/pipeline.h', subdir: 'tirc/ir/passes')
-op_headers = run_command('grep', '-rl', '--include=*.h', '--exclude-dir=internal', 'constexpr OpInfo', '../ir/ops', check: true)
-install_headers(op_headers.stdout().split(), subdir: 'tirc/ir/ops')
 pkgconfig.generate(
   name: 'tirc',
   description: 'Compiles PaddlePaddle models to native CPU code; needs C++20',

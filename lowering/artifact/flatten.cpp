@@ -1,11 +1,10 @@
 #include "lowering/artifact/flatten.h"
 
-#include <elf.h>
 #include <fmt/core.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Object/ELF.h>
 
-#include <cstring>
 #include <stdexcept>
-#include <vector>
 
 #include "runtime/artifact_format.h"
 
@@ -13,41 +12,19 @@ namespace tirc::artifact {
 namespace {
 
 using namespace artifact_format;
+using namespace llvm::ELF;
+using Elf = llvm::object::ELF64LEFile;
 
-class Elf {
- public:
-  explicit Elf(std::string_view file)
-      : file_(file),
-        header(array<Elf64_Ehdr>(0, 1)[0]),
-        segments(array<Elf64_Phdr>(header.e_phoff, header.e_phnum)),
-        sections(array<Elf64_Shdr>(header.e_shoff, header.e_shnum)) {}
+template <class T>
+T checked(llvm::Expected<T> read) {
+  if (!read) throw std::logic_error("the linked code is damaged: " + toString(read.takeError()));
+  return std::move(*read);
+}
 
-  std::string_view contents(const Elf64_Phdr& segment) const {
-    return file_.substr(segment.p_offset, segment.p_filesz);
-  }
-  template <class Entry>
-  std::vector<Entry> entries(const Elf64_Shdr& section) const {
-    return array<Entry>(section.sh_offset, section.sh_size / sizeof(Entry));
-  }
-  std::string_view name(const Elf64_Shdr& symbol_table, const Elf64_Sym& symbol) const {
-    return file_.data() + sections.at(symbol_table.sh_link).sh_offset + symbol.st_name;
-  }
-
- private:
-  template <class Entry>
-  std::vector<Entry> array(size_t offset, size_t count) const {
-    std::vector<Entry> all(count);
-    file_.copy(reinterpret_cast<char*>(all.data()), count * sizeof(Entry), offset);
-    return all;
-  }
-
-  std::string_view file_;
-
- public:
-  const Elf64_Ehdr header;
-  const std::vector<Elf64_Phdr> segments;
-  const std::vector<Elf64_Shdr> sections;
-};
+std::string_view name_of(const Elf& elf, const Elf::Elf_Shdr& symbol_table,
+                         const Elf::Elf_Sym& symbol) {
+  return checked(symbol.getName(checked(elf.getStringTableForSymtab(symbol_table))));
+}
 
 std::logic_error unloadable(const std::string& what) {
   return std::logic_error("the linked code needs " + what + ", which the runtime does not offer");
@@ -56,11 +33,11 @@ std::logic_error unloadable(const std::string& what) {
 // Fills in the header's sizes, and returns the contents.
 std::string lay_out(const Elf& elf, ImageHeader& header) {
   std::string contents;
-  for (const Elf64_Phdr& segment : elf.segments) {
+  for (const Elf::Elf_Phdr& segment : checked(elf.program_headers())) {
     if (segment.p_type == PT_TLS) throw unloadable("thread-local storage");
     if (segment.p_type != PT_LOAD) continue;
     contents.resize(segment.p_vaddr);
-    contents += elf.contents(segment);
+    contents += llvm::toStringRef(checked(elf.getSegmentContents(segment)));
     const uint64_t end = segment.p_vaddr + segment.p_memsz;
     header.memory_bytes = (end + page_bytes - 1) / page_bytes * page_bytes;
     if ((segment.p_flags & PF_W) == 0) header.code_bytes = header.memory_bytes;
@@ -74,14 +51,14 @@ struct Relocations {
   std::string import_names;
   std::string missing;  // Imports that are not on the runtime's list.
 
-  void add_section(const Elf& elf, const Elf64_Shdr& section) {
-    const Elf64_Shdr& table = elf.sections.at(section.sh_link);
-    const auto symbols = elf.entries<Elf64_Sym>(table);
-    for (const Elf64_Rela& entry : elf.entries<Elf64_Rela>(section)) {
+  void add_section(const Elf& elf, const Elf::Elf_Shdr& section) {
+    const Elf::Elf_Shdr& table = *checked(elf.getSection(section.sh_link));
+    for (const Elf::Elf_Rela& entry : checked(elf.relas(section))) {
       Relocation relocation{entry.r_offset, Relocation::image_base, entry.r_addend};
-      const auto type = ELF64_R_TYPE(entry.r_info);
+      const uint32_t type = entry.getType(/*isMips64EL=*/false);
       if (type == R_X86_64_64 || type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT)
-        relocation.import = add_import(elf.name(table, symbols.at(ELF64_R_SYM(entry.r_info))));
+        relocation.import =
+            add_import(name_of(elf, table, *checked(elf.getRelocationSymbol(entry, &table))));
       else if (type != R_X86_64_RELATIVE)
         throw unloadable(fmt::format("relocations of type {}", type));
       append_record(records, relocation);
@@ -96,22 +73,22 @@ struct Relocations {
   }
 };
 
-std::string list_functions(const Elf& elf, const Elf64_Shdr& table) {
+std::string list_functions(const Elf& elf, const Elf::Elf_Shdr& table) {
   std::string lines;
-  for (const Elf64_Sym& symbol : elf.entries<Elf64_Sym>(table))
-    if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size != 0)
-      lines +=
-          fmt::format("{:x} {:x} {}\n", symbol.st_value, symbol.st_size, elf.name(table, symbol));
+  for (const Elf::Elf_Sym& symbol : checked(elf.symbols(&table)))
+    if (symbol.getType() == STT_FUNC && symbol.st_size != 0)
+      lines += fmt::format("{:x} {:x} {}\n", symbol.getValue(), uint64_t{symbol.st_size},
+                           name_of(elf, table, symbol));
   return lines;
 }
 
 }  // namespace
 
 Code flatten(std::string_view shared_object) {
-  const Elf elf(shared_object);
+  const Elf elf = checked(Elf::create(shared_object));
   Code code;
   Relocations relocations;
-  for (const Elf64_Shdr& section : elf.sections) {
+  for (const Elf::Elf_Shdr& section : checked(elf.sections())) {
     if (section.sh_type == SHT_INIT_ARRAY) throw unloadable("static constructors");
     if (section.sh_type == SHT_RELA) relocations.add_section(elf, section);
     if (section.sh_type == SHT_SYMTAB) code.symbols = list_functions(elf, section);
@@ -119,7 +96,7 @@ Code flatten(std::string_view shared_object) {
   if (!relocations.missing.empty()) throw unloadable(relocations.missing);
 
   ImageHeader header{
-      .entry = elf.header.e_entry,
+      .entry = elf.getHeader().e_entry,
       .relocation_count = static_cast<uint32_t>(relocations.records.size() / sizeof(Relocation)),
       .import_name_bytes = static_cast<uint32_t>(relocations.import_names.size()),
   };
