@@ -26,6 +26,10 @@ pkgconfig = import('pkgconfig')
 
 subdir('runtime')
 if not get_option('compiler')
+  if get_option('tests') and not meson.is_subproject() and dependency('catch2', required: false).found()
+    subdir('examples')
+    subdir('tests')
+  endif
   subdir_done()
 endif
 

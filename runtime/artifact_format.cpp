@@ -8,6 +8,11 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "runtime/system/calls.h"
+#ifdef _WIN32
+#include "runtime/system/windows_libc.h"
+#endif
+
 namespace tirc::artifact_format {
 namespace {
 
@@ -34,17 +39,24 @@ using SinCos = void(T, T*, T*);
 template <class T>
 using ToInt = int(T);
 template <class T>
-using ToLong = long(T);
+using ToLong = int64_t(T);
 template <class T>
 using ToLongLong = long long(T);
 
-// clang-format off
-#define LIBC(name) {#name, reinterpret_cast<void*>(&name)}
-#define LIBM(Type, name)                                                  \
-  {#name, reinterpret_cast<void*>(static_cast<Type<double>*>(&name))},    \
-  {#name "f", reinterpret_cast<void*>(static_cast<Type<float>*>(&name##f))}
+template <class Result, class... Args>
+auto without_noexcept(Result (*function)(Args...)) -> decltype(function);
 
-const Import imports[] = {
+}  // namespace
+
+uint64_t checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+// clang-format off
+#define IMPORT(Type, name) {#name, reinterpret_cast<void*>(runtime::for_artifact<Type*, &name>())}
+#define LIBC(name) IMPORT(std::remove_pointer_t<decltype(without_noexcept(&name))>, name)
+#define LIBM(Type, name) IMPORT(Type<double>, name), IMPORT(Type<float>, name##f)
+
+void* find_import(std::string_view name) {
+  const Import imports[] = {
     LIBC(memcpy), LIBC(memmove), LIBC(memset), LIBC(memcmp), LIBC(bcmp), LIBC(strlen), LIBC(abort),
     LIBC(malloc), LIBC(calloc), LIBC(realloc), LIBC(aligned_alloc), LIBC(free),
     LIBM(Unary, floor), LIBM(Unary, ceil), LIBM(Unary, trunc), LIBM(Unary, round),
@@ -59,25 +71,19 @@ const Import imports[] = {
     LIBM(Unary, sinh), LIBM(Unary, cosh), LIBM(Unary, tanh),
     LIBM(Unary, asinh), LIBM(Unary, acosh), LIBM(Unary, atanh),
     LIBM(Unary, erf), LIBM(Unary, erfc), LIBM(Unary, tgamma), LIBM(Unary, lgamma),
-    {"lgamma_r", reinterpret_cast<void*>(&lgamma_r)},
-    {"lgammaf_r", reinterpret_cast<void*>(&lgammaf_r)},
+    IMPORT(Split<double>, lgamma_r), IMPORT(Split<float>, lgammaf_r),
     LIBM(Binary, fmod), LIBM(Binary, remainder), LIBM(Binary, fmin), LIBM(Binary, fmax),
     LIBM(Binary, fdim), LIBM(Binary, copysign), LIBM(Binary, nextafter), LIBM(Ternary, fma),
     LIBM(Scale, ldexp), LIBM(Scale, scalbn), LIBM(Split, frexp), LIBM(SplitWhole, modf),
-};
-// clang-format on
-
-}  // namespace
-
-uint64_t checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
-
-void* find_import(std::string_view name) {
+  };
+  // clang-format on
   for (const Import& candidate : imports)
     if (candidate.name == name) return candidate.address;
   return nullptr;
 }
 
 std::string isa_name(int level) {
+  if (level == aarch64_level) return "aarch64";
   return level < 2 ? "x86-64" : "x86-64-v" + std::to_string(level);
 }
 

@@ -31,9 +31,12 @@ enum class SectionKind : uint32_t {
   options = 5,  // Text for people: a line for each compile option that is not at its default.
 };
 
+// An ISA level is the N of x86-64-vN, or this, which is above what any x86 runtime has ever run.
+constexpr int aarch64_level = 100;
+
 struct Section {
   SectionKind kind;
-  uint32_t isa_level;  // Of an image and its symbols: the N of x86-64-vN.
+  uint32_t isa_level;  // Of an image and its symbols.
   uint64_t offset;
   uint64_t bytes;
   uint64_t checksum;
@@ -74,7 +77,7 @@ struct Relocation {
 uint64_t checksum(std::string_view bytes);  // XXH3, 64 bits.
 // The C library function that an image may import under this name, or null.
 void* find_import(std::string_view name);
-// The N of the best x86-64-vN that this CPU and its operating system can run; 1 for none.
+// The best level that this CPU and its operating system can run; 1 for an x86 CPU below them all.
 int host_isa_level();
 std::string isa_name(int level);
 

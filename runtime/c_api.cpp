@@ -3,6 +3,7 @@
 #include "runtime/cpu_limit.h"
 #include "runtime/handles.h"
 #include "runtime/printable.h"
+#include "runtime/system/process.h"
 #include "tirc/runtime.h"
 
 using namespace tirc::runtime;
@@ -11,13 +12,13 @@ namespace {
 
 constexpr int32_t max_threads = 1024;
 
-thread_local std::string last_error;
-
 TircStatus report(TircStatus status, const char* message) noexcept {
   try {
-    last_error = printable(message);
+    std::string& text = last_error();
+    text.clear();
+    text = printable(message);
   } catch (const std::bad_alloc&) {
-    last_error.clear();
+    return status;  // Without its message.
   }
   return status;
 }
@@ -68,7 +69,13 @@ TircModel::TircModel(std::shared_ptr<const void> owner, std::string_view artifac
 
 const char* tirc_version(void) { return TIRC_VERSION; }
 
-const char* tirc_last_error(void) { return last_error.c_str(); }
+const char* tirc_last_error(void) {
+  try {
+    return last_error().c_str();
+  } catch (const std::bad_alloc&) {
+    return "";
+  }
+}
 
 TircStatus tirc_model_load(const char* path, TircModel** model) {
   return guarded([&] {

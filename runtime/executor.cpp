@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "runtime/system/calls.h"
 #include "runtime/system/cpu.h"
 
 namespace tirc::runtime {
@@ -45,21 +46,21 @@ Executor::Executor(std::shared_ptr<const LoadedModel> model, const std::shared_p
   constexpr void* null = nullptr;
   size = sizeof(TircHost);
   threads = pool->threads();
-  launch = answer<&Executor::launch_kernel, 1>;
-  allocate = answer<&Executor::allocate_block, null>;
-  output = answer<&Executor::declare_output, null>;
-  cancelled = answer<&Executor::check_cancelled, 1>;
-  release = [](TircHost* host, void* block) { answer<&Executor::release_block, 1>(host, block); };
-  fail = [](TircHost* host, const char* message, const int64_t* values) {
-    answer<&Executor::reject_sizes, 1>(host, message, values);
-  };
-  parallel = [](TircHost* host, const TircLaunch* kernel) -> const char* {
-    try {
-      return static_cast<Executor*>(host)->launcher_.launch(*kernel);
-    } catch (...) {
-      return "there is not enough memory";
-    }
-  };
+  launch = for_artifact<decltype(launch), answer<&Executor::launch_kernel, 1>>();
+  parallel = for_artifact<decltype(parallel), launch_inner>();
+  allocate = for_artifact<decltype(allocate), answer<&Executor::allocate_block, null>>();
+  release = for_artifact<decltype(release), heed<&Executor::release_block>>();
+  output = for_artifact<decltype(output), answer<&Executor::declare_output, null>>();
+  fail = for_artifact<decltype(fail), heed<&Executor::reject_sizes>>();
+  cancelled = for_artifact<decltype(cancelled), answer<&Executor::check_cancelled, 1>>();
+}
+
+const char* Executor::launch_inner(TircHost* host, const TircLaunch* kernel) {
+  try {
+    return static_cast<Executor*>(host)->launcher_.launch(*kernel);
+  } catch (...) {
+    return "there is not enough memory";
+  }
 }
 
 void Executor::run(std::span<const TircTensor> inputs) {

@@ -43,6 +43,11 @@ class Executor : private TircHost {
 
   template <auto method, auto failed, class... Args>
   static auto answer(TircHost* host, Args... args) -> decltype(failed);
+  template <auto method, class... Args>
+  static void heed(TircHost* host, Args... args) {
+    answer<method, 1>(host, args...);
+  }
+  static const char* launch_inner(TircHost* host, const TircLaunch* kernel);
 
   void take_inputs(std::span<const TircTensor> inputs);
   int32_t launch_kernel(const TircLaunch* kernel);

@@ -24,4 +24,13 @@ template <class... Parts>
                  ". Copy it again, or compile the model again.");
 }
 
+[[nodiscard]] inline Error out_of_memory(size_t bytes) {
+  return failure(TIRC_OUT_OF_MEMORY, "cannot allocate ", bytes >> 20,
+                 " MB. Use a smaller input, or allow the process more memory.");
+}
+
+[[nodiscard]] inline Error unreadable(std::string_view cause) {
+  return failure(TIRC_BAD_ARTIFACT, "cannot read the file: ", cause, ". Check the path.");
+}
+
 }  // namespace tirc::runtime

@@ -1,10 +1,5 @@
 #include "runtime/image.h"
 
-#include <unistd.h>
-
-#include <fstream>
-#include <sstream>
-
 #include "runtime/artifact_reader.h"
 
 namespace tirc::runtime {
@@ -38,28 +33,24 @@ Image::Image(std::string_view section) {
   const std::string_view import_names = cursor.take(header.import_name_bytes);
   const std::string_view contents = cursor.take(header.content_bytes);
 
-  memory_ = Mapping::anonymous(header.memory_bytes);
-  contents.copy(memory_.data(), contents.size());
+  // The system's pages may be larger than the format's, and the code has to end where one does.
+  const size_t code_end = round_up(header.code_bytes, system_page_bytes());
+  const size_t lead = code_end - header.code_bytes;
+  memory_ = Mapping::anonymous(lead + header.memory_bytes);
+  start_ = memory_.data() + lead;
+  contents.copy(start_, contents.size());
   for (uint32_t i = 0; i < header.relocation_count; ++i) {
     const auto relocation = relocations.read<Relocation>();
     if (relocation.offset > header.memory_bytes - sizeof(uintptr_t))
       throw damaged("a relocation lies outside its code");
     void* base = relocation.import == Relocation::image_base
-                     ? memory_.data()
+                     ? start_
                      : resolve(import_names, relocation.import);
     const uintptr_t address = reinterpret_cast<uintptr_t>(base) + relocation.addend;
-    std::memcpy(memory_.data() + relocation.offset, &address, sizeof address);
+    std::memcpy(start_ + relocation.offset, &address, sizeof address);
   }
-  memory_.make_executable(header.code_bytes);
-  entry_ = reinterpret_cast<TircEntry>(memory_.data() + header.entry);
-}
-
-void Image::announce_to_perf(std::string_view symbols) const {
-  std::ofstream map("/tmp/perf-" + std::to_string(getpid()) + ".map", std::ios::app);
-  std::istringstream lines{std::string(symbols)};
-  uintptr_t offset = 0;
-  for (std::string rest; lines >> std::hex >> offset && getline(lines, rest);)
-    map << std::hex << reinterpret_cast<uintptr_t>(memory_.data()) + offset << rest << '\n';
+  memory_.make_executable(code_end);
+  entry_ = reinterpret_cast<TircEntry>(start_ + header.entry);
 }
 
 }  // namespace tirc::runtime

@@ -13,11 +13,11 @@ class Image {
   explicit Image(std::string_view section);
 
   TircEntry entry() const { return entry_; }
-  // Appends a symbols section to /tmp/perf-PID.map, where `perf` looks for generated code's names.
-  void announce_to_perf(std::string_view symbols) const;
+  char* start() const { return start_; }
 
  private:
   Mapping memory_;
+  char* start_;
   TircEntry entry_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/system/calls.h"
+
 namespace tirc::runtime {
 namespace {
 
@@ -24,7 +26,9 @@ Launcher::Run::Run(Launcher& launcher) : team_(launcher.pool_->team()) {
 const char* Launcher::launch(const TircLaunch& kernel) {
   const int64_t units = kernel.units;
   if (units <= 0) return nullptr;
-  if (sharing_) return kernel.task(kernel.args, 0, units, Buffer().reserve(kernel.scratch_bytes));
+  if (sharing_)
+    return call_artifact(kernel.task, kernel.args, 0, units,
+                         Buffer().reserve(kernel.scratch_bytes));
 
   const int64_t estimate_ns = kernel.flops / flops_per_ns + kernel.bytes / bytes_per_ns;
   if (estimate_ns <= most_share_ns) return run({kernel, 0, units, estimate_ns});
@@ -47,7 +51,8 @@ const char* Launcher::run(const Slice& slice) {
   const auto threads = static_cast<int>(std::min({allowed, slice.end - slice.begin, shares}));
   if (threads <= 1) {
     ++depth_;
-    const char* fault = slice.launch.task(slice.launch.args, slice.begin, slice.end, scratch);
+    const char* fault =
+        call_artifact(slice.launch.task, slice.launch.args, slice.begin, slice.end, scratch);
     --depth_;
     return fault;
   }

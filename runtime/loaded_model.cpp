@@ -1,18 +1,22 @@
 #include "runtime/loaded_model.h"
 
 #include <algorithm>
-#include <cstdlib>
+
+#include "runtime/system/calls.h"
+#include "runtime/system/process.h"
 
 namespace tirc::runtime {
 namespace {
 
 using namespace artifact_format;
 
+bool is_x86(int level) { return level < aarch64_level; }
+
 int best_isa_level(const std::vector<int>& levels) {
   const int host = host_isa_level();
   int best = 0;
   for (const int level : levels)
-    if (level <= host) best = std::max(best, level);
+    if (level <= host && is_x86(level) == is_x86(host)) best = std::max(best, level);
   if (best != 0) return best;
   throw failure(TIRC_UNSUPPORTED, "the artifact needs an ", isa_name(std::ranges::min(levels)),
                 " CPU or better, and this one is ", isa_name(host), ". ",
@@ -29,14 +33,14 @@ LoadedModel::LoadedModel(std::shared_ptr<const void> owner, std::string_view art
       target_(isa_name(isa_level_)),
       image_(reader_.section(SectionKind::image, isa_level_)),
       weights_(reader_.section(SectionKind::weights)) {
-  if (secure_getenv("TIRC_PERF_MAP") != nullptr)
-    image_.announce_to_perf(reader_.section(SectionKind::symbols, isa_level_));
+  announce_code(image_.start(), reader_.section(SectionKind::symbols, isa_level_));
 }
 
 int32_t LoadedModel::run(TircHost* host, const TircAbiTensor* inputs) const {
   // Not on loading, whose time should not depend on the weights' size.
   if (!has_run_ && !has_run_.exchange(true)) prefault(weights_);
-  return image_.entry()(host, inputs, weights_.data());
+  prepare_stack();
+  return call_artifact(image_.entry(), host, inputs, weights_.data());
 }
 
 }  // namespace tirc::runtime

@@ -8,11 +8,15 @@ namespace tirc::runtime {
 
 constexpr size_t round_up(size_t value, size_t step) { return (value + step - 1) / step * step; }
 
-// Owns whole pages. Its functions throw Error.
+constexpr size_t address_space_bytes = size_t{1} << 47;
+
+size_t system_page_bytes();
+
+// Owns whole pages. Its functions throw Error, and most are in system/.
 class Mapping {
  public:
   Mapping() = default;
-  // At least `bytes` of zeros, already resident, and in huge pages if there are enough of them.
+  // At least `bytes` of zeros. On Linux they are resident, and in huge pages if there are enough.
   static Mapping anonymous(size_t bytes);
   static Mapping of_file(const std::string& path);  // Read-only.
 
@@ -26,8 +30,8 @@ class Mapping {
   char* data() const { return data_; }
   size_t size() const { return size_; }
   std::string_view bytes() const { return {data_, size_}; }
-  void protect(size_t offset, size_t bytes, int protection);
-  void make_executable(size_t bytes);  // The leading pages, which also become read-only.
+  void forbid(size_t offset, size_t bytes);  // Touching these pages is then a crash.
+  void make_executable(size_t bytes);        // The leading pages, which also become read-only.
 
  private:
   Mapping(void* data, size_t size) : data_(static_cast<char*>(data)), size_(size) {}

@@ -2,13 +2,28 @@ runtime_include = [root_include, include_directories('include')]
 # Only its header is used, so the library is not needed at run time.
 xxhash_dep = dependency('libxxhash').partial_dependency(compile_args: true, includes: true)
 
+is_windows = host_machine.system() == 'windows'
+system_sources = files(
+  'system' / host_machine.cpu_family() + '.cpp',
+  'system' / host_machine.system() + '_memory.cpp',
+  'system' / host_machine.system() + '_process.cpp',
+)
+runtime_args = ['-DTIRC_VERSION="@0@"'.format(meson.project_version())]
+if is_windows
+  runtime_args += ['-DTIRC_API=__declspec(dllexport)', '-DWIN32_LEAN_AND_MEAN']
+  # The DLL holds what it needs of MinGW's libraries.
+  runtime_link_args = ['-static', '-Wl,--gc-sections']
+else
+  system_sources += files('system/linux_cpu_limit.cpp')
+  runtime_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map']
+endif
+
 runtime_static = static_library(
   'tirc-runtime',
   'arena.cpp',
   'artifact_format.cpp',
   'artifact_reader.cpp',
   'c_api.cpp',
-  'cpu_limit.cpp',
   'executor.cpp',
   'image.cpp',
   'launcher.cpp',
@@ -17,9 +32,8 @@ runtime_static = static_library(
   'printable.cpp',
   'signature.cpp',
   'team.cpp',
-  'system/linux_threads.cpp',
-  'system/x86_64.cpp',
-  cpp_args: '-DTIRC_VERSION="@0@"'.format(meson.project_version()),
+  system_sources,
+  cpp_args: runtime_args,
   include_directories: runtime_include,
   dependencies: [threads_dep, xxhash_dep],
   gnu_symbol_visibility: 'inlineshidden',
@@ -30,10 +44,10 @@ runtime_static = static_library(
 runtime_shared = shared_library(
   'tirc-runtime',
   link_whole: runtime_static,
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  link_args: runtime_link_args,
   link_depends: 'exports.map',
   dependencies: threads_dep,
-  version: '1.0.0',
+  kwargs: is_windows ? {'name_prefix': ''} : {'version': '1.0.0'},
   install: true,
 )
 

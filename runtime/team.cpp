@@ -11,8 +11,9 @@
 #include <chrono>
 
 #include "runtime/memory.h"
+#include "runtime/system/calls.h"
 #include "runtime/system/cpu.h"
-#include "runtime/system/threads.h"
+#include "runtime/system/process.h"
 
 namespace tirc::runtime {
 namespace {
@@ -78,7 +79,8 @@ void Job::work(const Seat& self, Chunks first) {
 
 uint32_t Job::run(Chunks chunks, void* scratch) {
   if (chunks.size() == 0) return 0;
-  if (const char* fault = task_(args_, first_unit(chunks.begin), first_unit(chunks.end), scratch)) {
+  if (const char* fault =
+          call_artifact(task_, args_, first_unit(chunks.begin), first_unit(chunks.end), scratch)) {
     const std::lock_guard lock(fault_mutex_);
     if (fault_ == nullptr || chunks.begin < faulty_chunk_) {
       fault_ = fault;
@@ -181,6 +183,7 @@ void Team::hire(Job& job, size_t threads, int64_t scratch_bytes) {
 }
 
 void Team::serve(Worker& self) {
+  prepare_stack();
   const FloatMode mode;
   const auto called = [&] { return self.share.load().size() != 0 || self.stopping; };
   while (!self.stopping) {

@@ -9,8 +9,11 @@ test_main_dep = declare_dependency(
 
 add_test_setup('default', is_default: true, env: ['TIRC_VERIFY_PASSES=1'])
 
-subdir('support')
 subdir('runtime')
+if not get_option('compiler')
+  subdir_done()
+endif
+subdir('support')
 subdir('ir')
 subdir('frontend_paddle')
 subdir('kernels')

@@ -9,18 +9,49 @@
 #include "runtime/abi.h"
 #include "runtime/artifact_format.h"
 #include "runtime/signature.h"
+#include "runtime/system/calls.h"
 #include "tirc/runtime.hpp"
 
 namespace tirc::runtime::testing {
+
+template <class Record>
+std::string raw(const Record& record) {
+  return {reinterpret_cast<const char*>(&record), sizeof record};
+}
+
+inline uint32_t host_level() { return artifact_format::host_isa_level(); }
+
+// Lets a test call the host as it would any function, whatever an artifact's convention is.
+struct PlainHost : TircHost {
+  explicit PlainHost(TircHost* host) : TircHost(*host), real(host) {
+    launch = relay<&TircHost::launch>;
+    parallel = relay<&TircHost::parallel>;
+    allocate = relay<&TircHost::allocate>;
+    release = relay<&TircHost::release>;
+    output = relay<&TircHost::output>;
+    fail = relay<&TircHost::fail>;
+    cancelled = relay<&TircHost::cancelled>;
+  }
+
+  template <auto member, class Result, class... Args>
+  static Result relay(TircHost* self, Args... args) {
+    TircHost* host = static_cast<PlainHost*>(self)->real;
+    return call_artifact(host->*member, host, args...);
+  }
+
+  TircHost* real;
+};
 
 class FakeModel {
  public:
   using Main = std::function<int32_t(TircHost* host, const TircAbiTensor* inputs)>;
 
   explicit FakeModel(Main main, Signature signature = {})
-      : weights_{call_main, this}, main_(std::move(main)), signature_(std::move(signature)) {}
+      : weights_{for_artifact<TircEntry, call_main>(), this},
+        main_(std::move(main)),
+        signature_(std::move(signature)) {}
 
-  std::string bytes(const std::vector<uint32_t>& isa_levels = {2}) const {
+  std::string bytes(const std::vector<uint32_t>& isa_levels = {host_level()}) const {
     using namespace artifact_format;
     std::vector<std::pair<Section, std::string>> sections{{{SectionKind::signature}, signature()}};
     for (const uint32_t level : isa_levels)
@@ -50,19 +81,18 @@ class FakeModel {
     const FakeModel* model;
   };
 
-  template <class Record>
-  static std::string raw(const Record& record) {
-    return {reinterpret_cast<const char*>(&record), sizeof record};
-  }
-
   static int32_t call_main(TircHost* host, const TircAbiTensor* inputs, const void* weights) {
-    return static_cast<const Weights*>(weights)->model->main_(host, inputs);
+    PlainHost plain(host);
+    return static_cast<const Weights*>(weights)->model->main_(&plain, inputs);
   }
 
-  // `jmp *(%rdx)`: on to the address that the weights start with.
+  // Jumps on to the address that the weights start with.
   static std::string image() {
-    using artifact_format::page_bytes;
-    return raw(artifact_format::ImageHeader{page_bytes, 2, page_bytes}) + "\xff\x22";
+    using namespace artifact_format;
+    const std::string code = host_level() == aarch64_level
+                                 ? raw(0xf9400043U) + raw(0xd61f0060U)  // ldr x3, [x2]; br x3
+                                 : "\xff\x22";                          // jmp *(%rdx)
+    return raw(ImageHeader{page_bytes, code.size(), page_bytes}) + code;
   }
 
   std::string signature() const {
@@ -84,13 +114,15 @@ class FakeModel {
   Signature signature_;
 };
 
+template <class Body>
+const char* call_body(const void* body, int64_t begin, int64_t end, void* scratch) {
+  return (*static_cast<const Body*>(body))(begin, end, scratch);
+}
+
 // A launch of `body(begin, end, scratch)` that is worth every thread.
 template <class Body>
 TircLaunch heavy_launch(int64_t units, const Body& body, int64_t scratch_bytes = 0) {
-  const TircTask task = [](const void* args, int64_t begin, int64_t end,
-                           void* scratch) -> const char* {
-    return (*static_cast<const Body*>(args))(begin, end, scratch);
-  };
+  const TircTask task = for_artifact<TircTask, call_body<Body>>();
   return {"kernel", "op 7 (gather)", task, &body, units, scratch_bytes, 1'000'000'000, 64};
 }
 

@@ -90,7 +90,7 @@ TEST_CASE("a model loads where memory cannot be made executable") {
 
 // ThreadSanitizer forbids new threads after a fork, and keeps memory of its own.
 #ifndef __SANITIZE_THREAD__
-TEST_CASE("a session keeps its threads in a forked child") {
+TEST_CASE("a session keeps its threads in a forked child", "[threads-after-fork]") {
   const FakeModel model([](TircHost* host, auto) { return meet(host, 2); });
   std::optional<Session> used = model.session(2), unused = model.session(2);
   used->run({});
@@ -102,7 +102,7 @@ TEST_CASE("a session keeps its threads in a forked child") {
         }) == 0);
 }
 
-TEST_CASE("a pool that is busy at a fork has all its threads in the child") {
+TEST_CASE("a pool that is busy at a fork has all its threads in the child", "[threads-after-fork]") {
   std::atomic<int> inside = 0;
   std::atomic<bool> forked = false;
   const FakeModel busy([&](TircHost* host, auto) {
@@ -122,8 +122,10 @@ TEST_CASE("a pool that is busy at a fork has all its threads in the child") {
 TEST_CASE("a session gives back its blocks, scratch and outputs, and runs again") {
   constexpr int64_t megabytes = 16;
   static constexpr int64_t bytes = megabytes << 20;
-  const auto fill = [](int64_t, int64_t, void* scratch) {
+  std::atomic<int> filled = 0;
+  const auto fill = [&](int64_t, int64_t, void* scratch) {
     std::memset(scratch, 1, bytes);
+    for (++filled; filled % 2 != 0;) std::this_thread::yield();  // Each thread fills its own.
     return nullptr;
   };
   const FakeModel model(
@@ -135,12 +137,11 @@ TEST_CASE("a session gives back its blocks, scratch and outputs, and runs again"
       },
       {{}, {{"y", TIRC_U8, {-1}}}});
   Session session = model.session(2);
-  const int64_t before = resident_megabytes();
   for (int turn = 0; turn < 2; ++turn) {
     CHECK(session.run({})[0].shape[0] == bytes);
-    CHECK(resident_megabytes() - before >= 3 * megabytes - 1);
+    const int64_t held = resident_megabytes();
     session.release_memory();
-    CHECK(resident_megabytes() - before < megabytes - 1);
+    CHECK(held - resident_megabytes() >= 4 * megabytes - 2);
     CHECK(tirc_session_output(session.get(), 0) == nullptr);
   }
 }

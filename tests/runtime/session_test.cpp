@@ -1,4 +1,6 @@
 #include <catch2/catch.hpp>
+#include <filesystem>
+#include <fstream>
 #include <random>
 
 #include "runtime/arena.h"
@@ -123,12 +125,31 @@ TEST_CASE("a failed run has a status and a message, and the session works afterw
 }
 
 TEST_CASE("the best code that the CPU can run is chosen") {
-  const auto host = static_cast<uint32_t>(tirc::artifact_format::host_isa_level());
-  CHECK(Model::load_memory(reverser.bytes({host + 1, host, 1})).target() ==
-        tirc::artifact_format::isa_name(host));
-  const Error error = error_of([&] { Model::load_memory(reverser.bytes({host + 1})); });
-  CHECK(error.status() == TIRC_UNSUPPORTED);
-  CHECK_THAT(error.what(), Contains("--target " + tirc::artifact_format::isa_name(host)));
+  using namespace tirc::artifact_format;
+  const uint32_t host = host_level();
+  const uint32_t foreign = host == aarch64_level ? 3 : aarch64_level;
+  CHECK(Model::load_memory(reverser.bytes({host + 1, foreign, host, 1})).target() ==
+        isa_name(host));
+  for (const uint32_t level : {host + 1, foreign}) {
+    const Error error = error_of([&] { Model::load_memory(reverser.bytes({level})); });
+    CHECK(error.status() == TIRC_UNSUPPORTED);
+    CHECK_THAT(error.what(),
+               Contains("needs an " + isa_name(level)) && Contains("--target " + isa_name(host)));
+  }
+}
+
+TEST_CASE("an artifact's path is UTF-8") {
+  const std::u8string name =
+      u8"tirc-\u6a21\u578b-" +
+      std::filesystem::path(std::to_string(std::random_device()())).u8string();
+  const std::filesystem::path path = std::filesystem::temp_directory_path() / name;
+  std::ofstream(path, std::ios::binary) << reverser.bytes();
+  const std::u8string text = path.u8string();
+  {
+    Session session(Model::load({text.begin(), text.end()}), 1);
+    CHECK(values(session.run({one_two_three})[0]) == std::vector<float>{3, 2, 1});
+  }
+  CHECK(std::filesystem::remove(path));
 }
 
 TEST_CASE("any damage to an artifact is found") {
@@ -137,7 +158,7 @@ TEST_CASE("any damage to an artifact is found") {
     return error_of([&] { Model::load_memory(bytes); }).status();
   };
   const std::string_view image =
-      ArtifactReader(good).section(tirc::artifact_format::SectionKind::image, 2);
+      ArtifactReader(good).section(tirc::artifact_format::SectionKind::image, host_level());
   for (size_t at = 0; good.data() + at < image.end(); ++at) {
     CAPTURE(at);
     std::string changed = good;

@@ -86,6 +86,20 @@ TEST_CASE("every thread flushes denormals during a run, and the caller's mode re
   CHECK(right == 3);
 }
 
+TEST_CASE("code may skip far down the stack on any thread") {
+  std::atomic<int> touched = 0;
+  const FakeModel model([&](TircHost* host, auto) {
+    return meet(host, 2, [&] {
+      constexpr uintptr_t frame_bytes = 400 << 10;
+      const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+      static_cast<void>(*reinterpret_cast<volatile char*>(here - frame_bytes));
+      ++touched;
+    });
+  });
+  std::thread([&] { model.session(2).run({}); }).join();
+  CHECK(touched == 2);
+}
+
 TEST_CASE("sessions in one pool use the same workers, and outlive the pool") {
   std::mutex mutex;
   std::set<std::thread::id> seen;

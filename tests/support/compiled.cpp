@@ -61,8 +61,8 @@ Tensor fenced(const Tensor& x, bool at_start) {
   const auto memory =
       std::make_shared<runtime::Mapping>(runtime::Mapping::anonymous(x.size_bytes() + 2 * page));
   const size_t end = memory->size() - page;
-  memory->protect(0, page, PROT_NONE);
-  memory->protect(end, page, PROT_NONE);
+  memory->forbid(0, page);
+  memory->forbid(end, page);
   char* data = memory->data() + (at_start ? page : end - x.size_bytes());
   std::memcpy(data, x.bytes(), x.size_bytes());
   return {x.dtype(), x.shape(), {memory, reinterpret_cast<std::byte*>(data)}};

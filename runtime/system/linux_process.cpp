@@ -1,8 +1,12 @@
 #include <signal.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
 
-#include "runtime/system/threads.h"
+#include "runtime/system/process.h"
 
 namespace tirc::runtime {
 namespace {
@@ -30,6 +34,22 @@ bool start_worker(pthread_t& thread, void* (*main)(void*), void* argument) {
   return error == 0;
 }
 
+void prepare_stack() {}
+
 int fork_count() { return forks; }
+
+std::string& last_error() {
+  thread_local std::string text;
+  return text;
+}
+
+void announce_code(const void* image, std::string_view symbols) {
+  if (secure_getenv("TIRC_PERF_MAP") == nullptr) return;
+  std::ofstream map("/tmp/perf-" + std::to_string(getpid()) + ".map", std::ios::app);
+  std::istringstream lines{std::string(symbols)};
+  uintptr_t offset = 0;
+  for (std::string rest; lines >> std::hex >> offset && getline(lines, rest);)
+    map << std::hex << reinterpret_cast<uintptr_t>(image) + offset << rest << '\n';
+}
 
 }  // namespace tirc::runtime

@@ -1,10 +1,10 @@
-#include "runtime/cpu_limit.h"
-
 #include <sched.h>
 
 #include <algorithm>
 #include <climits>
 #include <fstream>
+
+#include "runtime/cpu_limit.h"
 
 namespace tirc::runtime {
 namespace {
