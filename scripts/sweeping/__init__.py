@@ -1,0 +1,1 @@
+"""The sweep over Paddle's public API, which scripts/sweep runs."""
