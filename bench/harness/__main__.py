@@ -7,6 +7,7 @@ modes:
   startup   tirc's compile time, load time and first call, against their limits
   growth    tirc's time and memory for ten times the pixels, against a limit of twelve times
   batch     tirc's time for each sample of a batch (--batch, or 6), over its time for a lone one
+  families  single calls of Paddle's API (bench/families.txt, or --only some), beside Paddle Inference
   concat    the concatenate kernel beside memcpy, Eigen and ONNX Runtime, and the gain of inlining it
   publish   write the results in --json into --page, as a table and a chart
 
@@ -37,6 +38,7 @@ from .batch import run_batch
 from .cases import Case
 from .compare import COMPARISONS, Plan
 from .concat import run_concat
+from .families import run_families
 from .growth import run_growth
 from .isolate import EngineError
 from .pages import PAGE_MODES
@@ -60,7 +62,7 @@ def positive(text: str) -> int:
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("bench/run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
-    modes = [*COMPARISONS, "startup", "growth", "batch", "concat", "publish", *PAGE_MODES]
+    modes = [*COMPARISONS, "startup", "growth", "batch", "families", "concat", "publish", *PAGE_MODES]
     add("mode", nargs="?", default="latency", choices=modes, metavar="MODE")
     add("--models", nargs="+", metavar="M", help="case folders, or names under $TIRC_MODELS (bench/models.txt)")
     add("--engines", nargs="+", metavar="E", default=ENGINES, choices=ENGINES, help="of %(choices)s (all)")
@@ -70,6 +72,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--round-ms", metavar="MS", type=positive, default=200, help="length of a turn (%(default)s)")
     add("--statistic", choices=STATISTICS, default="median", help="over the rounds (median); min suits a busy machine")
     add("--calls", metavar="N", type=positive, default=200, help="number of new sizes (%(default)s)")
+    add("--only", metavar="REGEX", default="", help="the calls of `families` that match, each as 'FAMILY: CALL'")
     add("--tirc", metavar="FILE", type=Path, default=ROOT / "build/tirc", help="the program (build/tirc)")
     add("--target", default="host", help="what tirc compiles for (host)")
     add("--json", metavar="FILE", type=Path, help="where the results go (build/bench-MODE.json)")
@@ -156,6 +159,8 @@ def run(options: argparse.Namespace) -> bool:
     if options.mode == "concat":
         return run_concat(tirc, options.rounds)
     plan = Plan(engines, tirc, options.rounds, options.round_ms, options.calls, STATISTICS[options.statistic])
+    if options.mode == "families":
+        return run_families(plan, options.only)
     if options.mode == "batch":
         run_batch(plan, load_cases(options), options.batch or 6, options.threads)
         return True
