@@ -1,5 +1,6 @@
 #include "frontend_paddle/conversion.h"
 
+#include "frontend_paddle/complex_operands.h"
 #include "frontend_paddle/halves.h"
 #include "frontend_paddle/registry.h"
 #include "frontend_paddle/variable_use.h"
@@ -69,6 +70,7 @@ bool Conversion::try_convert(const Operation& operation) {
   if (--conversions_left_ < 0) throw invalid("its loops and branches nest too deeply to convert");
   builder_.set_origin(origin);
   try {
+    if (convert_on_complex_operands(*this, operation)) return true;
     convert_with_halves(*this, operation, [&] {
       Call call(*this, operation);
       operation.converter->convert(call);

@@ -1,5 +1,6 @@
 // The protobuf programs of Paddle 1 and 2.
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <unordered_map>
 
@@ -28,7 +29,7 @@ void append_scalar(Argument& argument, const wire::Scalar& scalar) {
   else if (scalar.has_integer() || scalar.has_flag())
     argument.ints.push_back(scalar.has_flag() ? int64_t{scalar.flag()} : scalar.integer());
   else
-    argument.text = "a complex number";
+    append(argument.reals, std::array{scalar.complex().real(), scalar.complex().imaginary()});
 }
 
 // Of `legacy_sources`, the first that is not empty takes the parameter's name, and the rest go.

@@ -1,17 +1,21 @@
 # Kernels are linked into artifacts, where there is no C++ library, no unwinder and no loader to run
-# constructors: from outside they may use only libm, memcpy, memmove, memset and memcmp.
+# constructors: from outside they may use only what runtime/artifact_format.cpp lists.
 portable_kernels = files(
   'arg_reduce.cpp',
   'checked_copy.cpp',
   'cumsum.cpp',
   'decoding.cpp',
-  'fft.cpp',
+  'elimination.cpp',
   'inverse.cpp',
   'nms.cpp',
   'nonzero.cpp',
+  'orthogonal.cpp',
+  'pairwise.cpp',
   'pool_bins.cpp',
   'random.cpp',
+  'scan.cpp',
   'scatter.cpp',
+  'search_sorted.cpp',
   'segments.cpp',
   'sort.cpp',
   'viterbi.cpp',
@@ -19,6 +23,7 @@ portable_kernels = files(
 # Built once for each ISA level.
 vector_kernels = files(
   'concatenate.cpp',
+  'fft.cpp',
   'rnn.cpp',
   'roi_align.cpp',
 )
@@ -40,6 +45,8 @@ kernel_args = [
 ]
 # GCC 12 warns about its own AVX-512 headers.
 kernel_args += meson.get_compiler('cpp').get_supported_arguments('-Wno-maybe-uninitialized')
+# Complex arithmetic stays inline, and does not call the compiler's support library.
+kernel_args += meson.get_compiler('cpp').get_supported_arguments('-fcx-fortran-rules')
 kernel_settings = {
   'include_directories': root_include,
   'dependencies': eigen_dep,
@@ -57,11 +64,17 @@ foreach level : kernel_levels
   kernel_libraries += {level: static_library(level, vector_kernels, cpp_args: level_args, kwargs: kernel_settings)}
 endforeach
 
+library_calls = static_library('library_calls', 'library_calls.cpp', cpp_args: kernel_args, kwargs: kernel_settings)
+
 # Meson's own archives are thin: they only name their members.
 archives = []
 foreach name, library : kernel_libraries
+  objects = [library.extract_all_objects(recursive: false)]
+  if name == 'portable'
+    objects += library_calls.extract_all_objects(recursive: false)
+  endif
   archives += custom_target(
-    input: library.extract_all_objects(recursive: false),
+    input: objects,
     output: name + '.kernels',
     command: ['sh', '-c', 'rm -f "$0" && ar rcsD "$0" "$@"', '@OUTPUT@', '@INPUT@'],
   )

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "kernels/support.h"
@@ -12,12 +13,13 @@ namespace {
 
 template <class T>
 uint64_t key_of(T x) {
-  constexpr uint64_t sign = uint64_t{1} << 63;
+  constexpr int top = 8 * sizeof(T) - 1;
   if constexpr (std::is_integral_v<T>) {
-    return static_cast<uint64_t>(int64_t{x}) ^ sign;
+    return static_cast<uint64_t>(x) - static_cast<uint64_t>(std::numeric_limits<T>::min());
   } else {
-    const auto bits = std::bit_cast<int64_t>(double{x} + 0.0);  // Adding 0 turns -0 into 0.
-    return std::isnan(x) ? ~uint64_t{0} : bits ^ (bits >> 63 | sign);
+    using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+    const auto bits = std::bit_cast<Bits>(x + T{0});  // Adding 0 turns -0 into 0.
+    return std::isnan(x) ? ~Bits{0} : bits ^ (-(bits >> top) | Bits{1} << top);
   }
 }
 
@@ -28,6 +30,30 @@ struct Entry {
     return key != b.key ? key < b.key : position < b.position;
   }
 };
+
+// Sorts by one byte of the keys after another, passing over those in which all agree. `entries` has
+// room for twice the count, and either half may be returned.
+Entry* radix_sort(Entry* entries, int64_t count) {
+  uint64_t differing = 0;
+  for (int64_t i = 0; i < count; ++i) differing |= entries[i].key ^ entries[0].key;
+  Entry* spare = entries + count;
+  for (int shift = 0; shift < 64; shift += 8) {
+    if ((differing >> shift & 255) == 0) continue;
+    int64_t starts[256]{};
+    for (int64_t i = 0; i < count; ++i) ++starts[entries[i].key >> shift & 255];
+    std::exclusive_scan(starts, starts + 256, starts, int64_t{0});
+    for (int64_t i = 0; i < count; ++i) spare[starts[entries[i].key >> shift & 255]++] = entries[i];
+    std::swap(entries, spare);
+  }
+  return entries;
+}
+
+template <class T>
+Entry* sort_line(const T* x, const Around& around, bool descending, Entry* entries) {
+  for (int64_t i = 0; i < around.size; ++i)
+    entries[i] = {descending ? ~key_of(x[i * around.inner]) : key_of(x[i * around.inner]), i};
+  return radix_sort(entries, around.size);
+}
 
 // Leaves the first k in `entries`, sorted. Whenever `room` of them have gathered, the kth becomes a
 // bar that most later elements fail at once.
@@ -57,18 +83,22 @@ Fault top_k(const TircCall& call) {
   if (k == 0) return nullptr;
   const Around around(x, call.attrs[1].integer);
   const bool descending = call.attrs[2].integer != 0;
-  const int64_t room = std::min(2 * k + 16, around.size + 1);
+  const bool sorts_all = k >= 32 && 16 * k >= around.size;
+  const int64_t room = sorts_all ? 2 * around.size : std::min(2 * k + 16, around.size + 1);
   const int64_t lines = around.outer * around.inner;
   const Work work{lines, room * int64_t{sizeof(Entry)}, lines * (16 * around.size + 1000 * k),
                   size_bytes(x)};
   return parallel(call, work, [&](int64_t begin, int64_t end, void* scratch) {
-    auto* entries = static_cast<Entry*>(scratch);
     visit_number(x, [&]<class T>(T) {
       for (int64_t line = begin; line < end; ++line) {
         const int64_t outer = line / around.inner;
         const int64_t inner = line % around.inner;
         const T* from = data<T>(x) + outer * around.size * around.inner + inner;
-        select(from, around, descending, k, entries, room);
+        auto* entries = static_cast<Entry*>(scratch);
+        if (sorts_all)
+          entries = sort_line(from, around, descending, entries);
+        else
+          select(from, around, descending, k, entries, room);
         for (int64_t i = 0; i < k; ++i) {
           const int64_t to = (outer * k + i) * around.inner + inner;
           data<T>(call.results[0])[to] = from[entries[i].position * around.inner];

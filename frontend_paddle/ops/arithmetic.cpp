@@ -140,12 +140,6 @@ Converter number_extremum(std::string_view json, std::string_view legacy, Binary
           }};
 }
 
-Expr convert_abs(Call& op) {
-  const Datum x = op.datum();
-  return x.kind == Datum::complex ? sqrt(x.value * x.value + x.imaginary * x.imaginary)
-                                  : abs(op.input());
-}
-
 Converter logical(std::string_view name, Binary::Kind kind) {
   return {name, name, two_operands, [kind](Call& op) {
             return binary(kind, cast(op.input("x"), DType::boolean),
@@ -227,7 +221,7 @@ Expr convert_masked_fill(Call& op) {
 
 Converters arithmetic_converters() {
   return {
-      {"abs", "abs", one_operand, convert_abs},
+      {"abs", "abs", one_operand, [](Call& op) { return abs(op.input()); }},
       real_function("acos", Unary::acos),
       real_function("acosh", Unary::acosh),
       real_function("asin", Unary::asin),

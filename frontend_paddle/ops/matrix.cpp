@@ -5,7 +5,9 @@ namespace {
 
 Expr diagonal(Call& op) {
   const Expr x = op.input();
-  const int64_t first = op.axis("axis1", x.rank(), 0), second = op.axis("axis2", x.rank(), 1);
+  int64_t first = op.axis("axis1", x.rank(), 0), second = op.axis("axis2", x.rank(), 1);
+  // Paddle 2's trace takes the earlier axis for the rows.
+  if (op.is_legacy() && op.type() == "trace" && first > second) std::swap(first, second);
   const int64_t offset = op.integer("offset", 0);
   Ints order = axis_range(0, x.rank());
   std::erase_if(order, [&](int64_t axis) { return axis == first || axis == second; });

@@ -1,6 +1,7 @@
 #include "frontend_paddle/ops/search.h"
 
 #include "frontend_paddle/ops/families.h"
+#include "ir/ops/internal/search_sorted.h"
 #include "ir/ops/search.h"
 
 namespace tirc::paddle {
@@ -38,15 +39,19 @@ void convert_kthvalue(Call& op) {
   }
 }
 
-// Counts the bounds that each value has passed.
+// Paddle puts a value that is not finite last, even minus infinity.
 Expr convert_searchsorted(Call& op) {
-  const Expr values = unsqueeze(op.input("values"), -1);
-  const Expr bounds = unsqueeze(cast(op.input(), values.dtype()), -2);
-  const Expr passed = ~(op.flag("right") ? bounds > values : bounds >= values);
-  const Expr counts =
-      reduce(Reduce::sum, cast(passed, op.flag("out_int32") ? DType::i32 : DType::i64),
-             {passed.rank() - 1});
-  return reshape(counts, op.input("values").shape());
+  const Expr bounds = op.input(), values = op.input("values");
+  const DType dtype = std::max(bounds.dtype(), values.dtype());
+  const int64_t last = normalize_axis(-1, bounds.rank());
+  const auto as_rows = [&](Expr x) {
+    return reshape(cast(x, dtype), {size_between(x, 0, last), size_between(x, last, x.rank())});
+  };
+  Expr places = emit(SearchSorted{op.flag("right")}, {as_rows(bounds), as_rows(values)});
+  places = reshape(places, values.shape());
+  if (is_float(values.dtype()))
+    places = select(equal(values - values, 0), places, dim_value(places, bounds.dim(last)));
+  return cast(places, op.flag("out_int32") ? DType::i32 : DType::i64);
 }
 
 Expr convert_masked_select(Call& op) {
@@ -88,8 +93,7 @@ Converters search_converters() {
       {"masked_select", "masked_select", "X Mask -> Y", convert_masked_select},
       {"nonzero", "where_index", "x:Condition -> Out",
        [](Call& op) { return nonzero(op.input()); }},
-      {"searchsorted", "searchsorted", "x:SortedSequence Values -> Out", convert_searchsorted, "",
-       "Each value is compared with every bound."},
+      {"searchsorted", "searchsorted", "x:SortedSequence Values -> Out", convert_searchsorted},
       {"topk", "top_k_v2 top_k", "X k:K|k -> Out Indices",
        [](Call& op) { bind_sorted(op, op.dim("k"), op.flag("largest", true)); }, "sorted", ties},
       {"unique", "unique", "X -> Out Indices Index Counts", convert_unique,

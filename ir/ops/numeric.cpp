@@ -33,6 +33,23 @@ void invert(const double* matrix, double* inverse, int64_t n) {
   }
 }
 
+using Complex = std::complex<double>;
+
+// Cooley and Tukey's recursion by the smallest factor, on every `step`th element. `roots` has the
+// whole line's roots of unity.
+std::vector<Complex> spectrum(const Complex* x, int64_t step, const std::vector<Complex>& roots) {
+  const int64_t n = std::ssize(roots) / step;
+  if (n == 1) return {*x};
+  int64_t factor = 2;
+  while (n % factor != 0) ++factor;
+  std::vector<Complex> sums(n);
+  for (int64_t j = 0; j < factor; ++j) {
+    const std::vector<Complex> part = spectrum(x + j * step, step * factor, roots);
+    for (int64_t k = 0; k < n; ++k) sums[k] += part[k % (n / factor)] * roots[j * k % n * step];
+  }
+  return sums;
+}
+
 // Output `n` of the SplitMix64 generator.
 uint64_t split_mix(uint64_t seed, uint64_t n) {
   uint64_t bits = seed + (n + 1) * 0x9e3779b97f4a7c15;
@@ -95,18 +112,16 @@ Types Fft::infer(Inference& in) const {
 
 void Fft::evaluate(const Tensors& in, Tensors& out) const {
   const int64_t n = in[0].shape().back();
-  std::vector<std::complex<double>> roots;
+  std::vector<Complex> roots, line(n);
   for (int64_t k = 0; k < n; ++k) roots.push_back(std::polar(1.0, -2 * std::numbers::pi * k / n));
   visit_float(in[0].dtype(), [&]<class T>(T) {
-    for (int64_t at = 0; at < in[0].element_count(); ++at) {
-      const int64_t k = at % n;
-      std::complex<double> total;
-      for (int64_t j = 0; j < n; ++j) {
-        const std::complex<double> x(in[0].data<T>()[at - k + j], in[1].data<T>()[at - k + j]);
-        total += x * roots[j * k % n];
+    for (int64_t at = 0; at < in[0].element_count(); at += n) {
+      for (int64_t k = 0; k < n; ++k) line[k] = {in[0].data<T>()[at + k], in[1].data<T>()[at + k]};
+      line = spectrum(line.data(), 1, roots);
+      for (int64_t k = 0; k < n; ++k) {
+        out[0].data<T>()[at + k] = static_cast<T>(line[k].real());
+        out[1].data<T>()[at + k] = static_cast<T>(line[k].imag());
       }
-      out[0].data<T>()[at] = static_cast<T>(total.real());
-      out[1].data<T>()[at] = static_cast<T>(total.imag());
     }
   });
 }

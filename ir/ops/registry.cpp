@@ -5,8 +5,14 @@
 #include "ir/ops/gather.h"
 #include "ir/ops/internal/assume_rank.h"
 #include "ir/ops/internal/decoding.h"
+#include "ir/ops/internal/elimination.h"
 #include "ir/ops/internal/expect.h"
+#include "ir/ops/internal/orthogonal.h"
+#include "ir/ops/internal/pairwise.h"
 #include "ir/ops/internal/pool_bins.h"
+#include "ir/ops/internal/real_fft.h"
+#include "ir/ops/internal/scan.h"
+#include "ir/ops/internal/search_sorted.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/pool.h"
@@ -30,6 +36,8 @@ std::vector<Op> make_all_ops() {
       Take{}, TakeAlongAxis{}, GatherNd{},
       Reshape{}, Transpose{}, BroadcastTo{}, Slice{}, Concatenate{}, Tile{}, Pad{}, DepthToSpace{},
       Cumsum{}, Inverse{}, Fft{}, Random{},
+      RealFft{}, InverseRealFft{}, Scan{}, SearchSorted{}, Pairwise{},
+      Lu{}, RowOrder{}, Solve{}, Cholesky{}, Qr{}, Svd{}, SymmetricEigen{}, GeneralEigen{},
       Pool2d{}, AdaptivePool2d{},
       Conv2d{}, Conv2dTranspose{}, Matmul{},
       Reduce{}, Softmax{}, LayerNorm{},

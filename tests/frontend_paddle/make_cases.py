@@ -11,6 +11,7 @@ from pathlib import Path
 import detection_expressions
 import edge_expressions
 import expressions as common_expressions
+import numeric_expressions
 import numpy as np
 import paddle
 import rarer_expressions
@@ -91,7 +92,7 @@ def make(expressions, inputs, folder):
 
 if __name__ == "__main__":
     paddle.enable_static()
-    for source in [common_expressions, detection_expressions, edge_expressions, rarer_expressions]:
+    for source in [common_expressions, detection_expressions, edge_expressions, numeric_expressions, rarer_expressions]:
         groups = getattr(source, "NEWEST", {}) if paddle.__version__.startswith("3.3") else source.GROUPS
         for group, expressions in groups.items():
             if group in sys.argv[1:] or not sys.argv[1:]:

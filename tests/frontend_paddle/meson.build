@@ -18,6 +18,7 @@ case_groups = ['activations', 'arithmetic', 'control', 'indexing', 'products', '
 case_groups += ['detection', 'quantization', 'newest', 'ragged', 'sampling']
 case_groups += ['edges', 'ranks', 'newest_resizes']
 case_groups += ['losses', 'graphs', 'patches', 'sequences', 'assorted', 'newest_filters']
+case_groups += ['linear_algebra', 'signals', 'statistics']
 foreach group : case_groups
   foreach form : group.startswith('newest') ? ['json'] : ['legacy', 'json']
     case = meson.current_source_dir() / 'cases' / group + '.' + form

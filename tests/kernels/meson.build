@@ -1,7 +1,7 @@
 kernel_test_deps = [test_main_dep, ir_dep]
 kernel_harness = static_library('harness', 'harness.cpp', dependencies: kernel_test_deps, override_options: test_options)
 
-portable_kernel_tests = files('detection_test.cpp', 'portable_test.cpp', 'regions_and_tokens_test.cpp')
+portable_kernel_tests = files('detection_test.cpp', 'linear_algebra_test.cpp', 'portable_test.cpp', 'regions_and_tokens_test.cpp')
 test(
   'kernels-portable',
   executable(
@@ -13,7 +13,7 @@ test(
   ),
 )
 
-vector_cases = static_library('vector_cases', 'vector_test.cpp', dependencies: kernel_test_deps, override_options: test_options)
+vector_cases = static_library('vector_cases', 'fft_test.cpp', 'vector_test.cpp', dependencies: kernel_test_deps, override_options: test_options)
 foreach level : kernel_levels
   test(
     'kernels-' + level,

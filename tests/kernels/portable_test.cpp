@@ -2,6 +2,10 @@
 #include <catch2/catch.hpp>
 #include <cmath>
 
+#include "ir/interpreter.h"
+#include "ir/ops/internal/pairwise.h"
+#include "ir/ops/internal/scan.h"
+#include "ir/ops/internal/search_sorted.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/scatter.h"
 #include "ir/ops/search.h"
@@ -10,11 +14,13 @@
 
 TIRC_DECLARE_KERNEL(arg_reduce);
 TIRC_DECLARE_KERNEL(cumsum);
-TIRC_DECLARE_KERNEL(fft);
 TIRC_DECLARE_KERNEL(inverse);
 TIRC_DECLARE_KERNEL(nonzero);
+TIRC_DECLARE_KERNEL(pairwise);
 TIRC_DECLARE_KERNEL(random);
+TIRC_DECLARE_KERNEL(scan);
 TIRC_DECLARE_KERNEL(scatter_nd);
+TIRC_DECLARE_KERNEL(search_sorted);
 TIRC_DECLARE_KERNEL(top_k);
 TIRC_DECLARE_KERNEL(unique);
 TIRC_DECLARE_KERNEL(update_slice);
@@ -155,10 +161,42 @@ TEST_CASE("inverse pivots, and refuses a singular matrix") {
               "a matrix is not invertible");
 }
 
-TEST_CASE("fft equals the plain transform for any size") {
-  for (const int64_t n : {0, 1, 2, 3, 12, 64, 97, 400}) {
-    check_kernel(tirc_fft, Fft{}, {random_reals(f32, {3, n}), random_reals(f32, {3, n})}, 2e-7);
-    check_kernel(tirc_fft, Fft{}, {random_reals(f64, {n}), random_reals(f64, {n})}, 1e-12);
+TEST_CASE("scan runs along any axis") {
+  for (const DType dtype : numbers) {
+    for (const int64_t axis : {0, 1, 2}) {
+      check_kernel(tirc_scan, Scan{Scan::product, axis}, {random_reals(dtype, {3, 9, 70}, -3, 3)});
+      check_kernel(tirc_scan, Scan{Scan::product, axis}, {random_reals(dtype, {3, 0, 2})});
+      for (const auto kind : {Scan::max, Scan::min})
+        check_kernel(tirc_scan, Scan{kind, axis}, {awkward(dtype, {3, 9, 70}, 20)});
+      if (!is_float(dtype)) continue;
+      check_kernel(tirc_scan, Scan{Scan::log_sum_exp, axis},
+                   {random_reals(dtype, {3, 9, 70}, -200, 200)}, dtype == f32 ? 1e-6 : 1e-14);
+    }
+  }
+  const std::vector<double> edges{-INFINITY, -INFINITY, 0, INFINITY, 1, INFINITY};
+  check_kernel(tirc_scan, Scan{Scan::log_sum_exp}, {Tensor::of_reals(f32, {6}, edges)});
+}
+
+TEST_CASE("search_sorted bisects each row") {
+  for (const DType dtype : numbers) {
+    for (const int64_t n : {0, 1, 2, 13}) {
+      const Tensor bounds = evaluate(TopK{n, 1, false}, {awkward(dtype, {3, n}, 9)})[0];
+      for (const bool right : {false, true})
+        check_kernel(tirc_search_sorted, SearchSorted{right}, {bounds, awkward(dtype, {3, 20}, 9)});
+    }
+  }
+}
+
+TEST_CASE("pairwise functions") {
+  for (const DType dtype : {f32, f64}) {
+    check_kernel(tirc_pairwise, Pairwise{}, {awkward(dtype, {99}, 2), awkward(dtype, {99}, 2)});
+    check_kernel(tirc_pairwise, Pairwise{Pairwise::next_after},
+                 {random_ints(dtype, {99}, -2, 2), random_ints(dtype, {99}, -2, 2)});
+    for (const double high : {2, 300}) {
+      check_kernel(tirc_pairwise, Pairwise{Pairwise::upper_gamma},
+                   {random_reals(dtype, {99}, 0, high), random_reals(dtype, {99}, 0, high)},
+                   dtype == f32 ? 1e-7 : 1e-12);
+    }
   }
 }
 
