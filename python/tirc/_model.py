@@ -2,8 +2,9 @@
 
 import operator
 import os
+import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,7 @@ Shape = str | Sequence[int | None]
 
 # In the order of TircDType. As in Paddle, uint16 stands for bfloat16.
 _DTYPES = [np.dtype(code) for code in ("?", "i1", "u1", "i2", "i4", "i8", "f2", "u2", "f4", "f8")]
+_MOST_OTHER_RANKS = 8  # Kept loaded for each model. The compile cache has the rest.
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ class Model:
         self._threads = threads
         self._sources: list[bytes] = []
         self._runner: _native.Runner | None = None
+        self._recompile: Callable[[dict[str, str]], Model] | None = None  # With these shapes too.
+        self._other_ranks: dict[str, Model] = {}  # By this model's refusal.
         outputs = artifact.outputs()
         self._output_names = [name for name, *_ in outputs]
         self._usual_outputs = [index for index, (*_, auxiliary) in enumerate(outputs) if not auxiliary]
@@ -83,7 +87,7 @@ class Model:
         """
         arrays = [_to_array(value, info) for value, info in zip(self._in_order(inputs), self.inputs, strict=True)]
         chosen = self._usual_outputs if outputs is None else [self._output_index(name) for name in outputs]
-        results = (self._runner or self._start()).run(arrays)
+        results = self._run(arrays)
         return [results[index] for index in chosen]
 
     def save(self, path: Path) -> None:
@@ -94,12 +98,28 @@ class Model:
         """Give back the working memory that earlier calls needed. The next call allocates again."""
         if self._runner:
             self._runner.release_memory()
+        self._other_ranks = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self._artifact.to_bytes(), self._threads)
 
     def __repr__(self) -> str:
         return f"tirc.Model(inputs={self.inputs}, outputs={self.outputs})"
+
+    def _run(self, arrays: list[NDArray[Any]]) -> list[NDArray[Any]]:
+        """Where a size decides a rank, a refusal names the shapes that compile the other rank."""
+        try:
+            return (self._runner or self._start()).run(arrays)
+        except Error as error:
+            refusal = str(error)
+            shapes = _shapes_for_other_rank(refusal, self.inputs)
+            if self._recompile is None or not shapes:
+                raise
+        other = self._other_ranks.get(refusal)
+        if other is None:
+            other = self._recompile(shapes)
+            self._other_ranks = dict([*self._other_ranks.items(), (refusal, other)][-_MOST_OTHER_RANKS:])
+        return other._run(arrays)
 
     # Not on construction: a model compiled for another CPU can still be saved.
     def _start(self) -> _native.Runner:
@@ -154,8 +174,17 @@ def compile(
     targets = target.split(",") if isinstance(target, str) else [str(name) for name in target]
     name = None if pixels is None else str(pixels)
     edges = _native.pixels_of(name, _per_channel(mean), _per_channel(std), bool(swap_channels)), _count(top)
-    model = Model(_native.compile(_encode(path), sizes, targets, bool(cache), bool(exact), *edges), threads)
-    model._sources = [os.path.realpath(file) for file in _native.model_files(_encode(path))]
+    source = _encode(path)
+    whole_path = os.path.abspath(source)
+
+    def compile_with(more: dict[str, str], file: bytes) -> Model:
+        all_sizes = sizes | {name: _parse_shape(shape) for name, shape in more.items()}
+        model = Model(_native.compile(file, all_sizes, targets, bool(cache), bool(exact), *edges), threads)
+        model._recompile = lambda others: compile_with(more | others, whole_path)
+        return model
+
+    model = compile_with({}, source)
+    model._sources = [os.path.realpath(file) for file in _native.model_files(source)]
     return model
 
 
@@ -203,6 +232,12 @@ def _parse_shape(shape: Shape) -> list[int | None]:
         return _native.parse_shape("x".join("?" if n in (None, -1) else str(operator.index(n)) for n in shape))
     except TypeError:
         raise Error(f"{shape!r} is not a shape. Write it as '?x3x48x?' or (None, 3, 48, None).") from None
+
+
+def _shapes_for_other_rank(refusal: str, inputs: Sequence[TensorInfo]) -> dict[str, str]:
+    flags = refusal.partition("rank depends on a size")[2]
+    found = {info.name: re.search(rf"--shape {re.escape(info.name)}=([0-9?x]+)", flags) for info in inputs}
+    return {name: match[1] for name, match in found.items() if match}
 
 
 def _per_channel(values: Sequence[float] | None) -> list[float]:

@@ -249,8 +249,12 @@ class _Program:
     def _compile(self, shapes: dict[str, tuple[int | None, ...]]) -> _model.Model:
         # With none of them changed, the cache entry is the one that tirc.compile and the command use.
         changed = {info.name: shapes[info.name] for info in self.signature.inputs if shapes[info.name] != info.shape}
+        return self._compile_changed({**changed})
+
+    def _compile_changed(self, shapes: dict[str, _model.Shape]) -> _model.Model:
         with self._files.on_disk() as path:
-            model = _model.compile(path, changed, threads=self._threads)
+            model = _model.compile(path, shapes, threads=self._threads)
+        model._recompile = lambda others: self._compile_changed({**shapes, **others})  # The path may be temporary.
         self._files.drop_spare_copies()
         return model
 
