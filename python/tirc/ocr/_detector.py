@@ -84,6 +84,8 @@ class Detector:
         page_size = np.array(picture.shape[1::-1])
         width, height = (max(1, round(int(side * scale) / STRIDE)) * STRIDE for side in page_size)
         scores = self._model.run([cv2.resize(picture, (width, height))[None]])[0][0, 0]
+        if width * height > self._side**2:
+            self._model.release_memory()  # Or one unusual page would set the memory held for all the rest.
         mask = (scores > self._pixel_score).view(np.uint8)
         if self._dilates:
             mask = cv2.dilate(mask, np.ones((2, 2), np.uint8))
