@@ -35,6 +35,10 @@ Pointer for_artifact() {
 #else
 
 template <class Result, class... Args>
+#ifdef __clang__
+// UBSan would look for a type in the bytes before the function, which may not be mapped.
+[[clang::no_sanitize("function")]]
+#endif
 Result call_artifact(Result (*function)(Args...), std::type_identity_t<Args>... args) {
   return function(args...);
 }
