@@ -82,13 +82,17 @@ std::pair<Expr, Expr> operands(Call& op) {
 }
 
 // On bools, the integer result is taken as a truth.
+Expr arithmetic(Binary::Kind kind, Expr x, Expr y) {
+  if (x.dtype() != DType::boolean || kind >= Binary::bit_and) return binary(kind, x, y);
+  if (kind == Binary::add) return x | y;
+  if (kind == Binary::multiply) return x & y;
+  return cast(binary(kind, cast(x, DType::i32), cast(y, DType::i32)), DType::boolean);
+}
+
 Converter elementwise(std::string_view json, std::string_view legacy, Binary::Kind kind) {
   return {json, legacy, two_operands, [kind](Call& op) {
             const auto [x, y] = operands(op);
-            if (x.dtype() != DType::boolean || kind >= Binary::bit_and) return binary(kind, x, y);
-            if (kind == Binary::add) return x | y;
-            if (kind == Binary::multiply) return x & y;
-            return cast(binary(kind, cast(x, DType::i32), cast(y, DType::i32)), DType::boolean);
+            return arithmetic(kind, x, y);
           }};
 }
 
@@ -154,8 +158,12 @@ bool is_constant(Expr scalar, double value) {
 Expr convert_scale(Call& op) {
   const Expr x = op.input();
   const Expr factor = op.scalar("scale", x.dtype(), 1), bias = op.scalar("bias", x.dtype(), 0);
-  const auto times = [&](Expr e) { return is_constant(factor, 1) ? e : e * factor; };
-  const auto plus = [&](Expr e) { return is_constant(bias, 0) ? e : e + bias; };
+  const auto times = [&](Expr e) {
+    return is_constant(factor, 1) ? e : arithmetic(Binary::multiply, e, factor);
+  };
+  const auto plus = [&](Expr e) {
+    return is_constant(bias, 0) ? e : arithmetic(Binary::add, e, bias);
+  };
   return op.flag("bias_after_scale", true) ? plus(times(x)) : times(plus(x));
 }
 

@@ -5,31 +5,11 @@
 namespace tirc::paddle {
 namespace {
 
-struct Operands {
-  explicit Operands(Call& op) : image(op.input()), filter(op.input("filter")) {
-    expect_rank(image, 4, "an image");
-    expect_rank(filter, 4, "a filter");
-    image = to_channels_last(op, image);
-    filter = cast(filter, image.dtype());
-    sizes = dims_between(image.shape(), 1, 3);
-    extents = dims_between(filter.shape(), 2, 4);
-    window = read_window(op, sizes, extents);
-    groups = op.integer("groups", 1);
-  }
-
-  Expr image;
-  Expr filter;
-  Dims sizes;
-  Dims extents;
-  Window window;
-  int64_t groups;
-};
-
 Expr convert_conv2d(Call& op) {
-  const Operands in(op);
+  const Convolution in(op, 2);
   const auto& [strides, dilations, before, after] = in.window;
   return from_channels_last(
-      op, emit(Conv2d{strides, dilations, before, after, in.groups}, {in.image, in.filter}));
+      op, emit(Conv2d{strides, dilations, before, after, in.groups}, {in.x, in.filter}));
 }
 
 Expr convert_conv2d_bias(Call& op) {
@@ -38,11 +18,11 @@ Expr convert_conv2d_bias(Call& op) {
 }
 
 Expr convert_conv2d_transpose(Call& op) {
-  const Operands in(op);
+  const Convolution in(op, 2);
   const Conv2dTranspose spread{
       in.window.strides, in.window.dilations, in.window.before, {}, in.groups};
   const Expr size = transposed_size(op, in.sizes, in.extents, in.window);
-  return from_channels_last(op, emit_dynamic(spread, {in.image, in.filter}, {size}));
+  return from_channels_last(op, emit_dynamic(spread, {in.x, in.filter}, {size}));
 }
 
 }  // namespace

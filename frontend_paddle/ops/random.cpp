@@ -7,6 +7,7 @@
 #include "frontend_paddle/ops/formula.h"
 #include "ir/ops/internal/expect.h"
 #include "ir/ops/numeric.h"
+#include "ir/ops/scatter.h"
 #include "ir/ops/search.h"
 
 namespace tirc::paddle {
@@ -200,6 +201,23 @@ Expr convert_sampling_id(Call& op) {
   return minimum(passed, dim_value(x, x.dim(1) - 1));
 }
 
+// The classes of the labels in order, and then others at random, up to `num_samples`.
+void convert_class_center_sample(Call& op) {
+  if (const int64_t ranks = op.integer("nranks", 1); ranks != 1)
+    throw unsupported("nranks={}", ranks);
+  const Expr given = op.input(), classes = iota(given, op.dim("num_classes"));
+  const Expr labels = take_strictly(classes, flatten(given), 0);
+  const Expr is_used = emit(ScatterNd{ScatterNd::assign},
+                            {zeros_like(classes, classes.shape()), unsqueeze(labels, 1),
+                             full(scalar_like(classes, 1), labels.shape())});
+  const Expr keys = select(is_used > 0, -1, draw_like(op, Random::uniform, classes));
+  const Expr count =
+      maximum(reduce_all(Reduce::sum, is_used), op.scalar("num_samples", DType::i64));
+  op.bind(0, cast(take(emit(Cumsum{0, true}, {is_used}), labels, 0), given.dtype()));
+  op.bind(1, cast(leading_rows(emit_many(TopK{classes.dim(0), 0, false}, {keys})[1], count),
+                  given.dtype()));
+}
+
 void convert_rrelu(Call& op) {
   const Expr x = op.input();
   const double low = op.real("lower", 1.0 / 8), high = op.real("upper", 1.0 / 3);
@@ -250,6 +268,9 @@ Converters random_converters() {
   Converters converters{
       {"bernoulli", "bernoulli", plain, convert_bernoulli},
       {"binomial", "", "Count Prob -> Out", convert_binomial},
+      {"class_center_sample", "class_center_sample",
+       "x:Label -> RemappedLabel SampledLocalClassCenter", convert_class_center_sample, "fix_seed",
+       "On one device."},
       {"dirichlet", "dirichlet", "x:Alpha -> Out", convert_dirichlet},
       {"dropout", "dropout dropout_nd",
        "X seed_tensor:Seed p:dropout_prob mode:dropout_implementation -> Out", convert_dropout,

@@ -26,36 +26,22 @@ Expr read_volume(Call& op) {
   return to_channels_last(op, op.input());
 }
 
-struct Operands {
-  explicit Operands(Call& op) : x(read_volume(op)), filter(op.input("filter")) {
-    expect_rank(filter, 5, "a filter");
-    sizes = dims_between(x.shape(), 1, 4);
-    extents = dims_between(filter.shape(), 2, 5);
-    window = read_window(op, sizes, extents);
-    groups = op.integer("groups", 1);
-  }
+// With the taps along the depth as part of its second axis, outermost.
+Expr plane_filter(const Convolution& in) {
+  return reshape(move_axis(in.filter, 2, 1),
+                 {in.filter.dim(0), size_between(in.filter, 1, 3), in.extents[1], in.extents[2]});
+}
 
-  // With the taps along the depth as part of its second axis, outermost.
-  Expr plane_filter() const {
-    return reshape(move_axis(filter, 2, 1),
-                   {filter.dim(0), size_between(filter, 1, 3), extents[1], extents[2]});
-  }
-  Expr depth_taps() const { return iota(x, extents[0]) * dim_value(x, window.dilations[0]); }
-
-  Expr x;
-  Expr filter;
-  Dims sizes;
-  Dims extents;
-  Window window;
-  int64_t groups;
-};
+Expr depth_taps(const Convolution& in) {
+  return iota(in.x, in.extents[0]) * dim_value(in.x, in.window.dilations[0]);
+}
 
 // Each result slice is a convolution whose channels are those of all the slices that it reads.
 Expr convert_conv3d(Call& op) {
-  const Operands in(op);
+  const Convolution in(op, 3);
   const auto& [strides, dilations, before, after] = in.window;
   const Dim depth = window_count(in.window, 0, in.sizes[0], in.extents[0]);
-  const Expr sources = unsqueeze(window_starts(in.x, in.window, 0, depth), 1) + in.depth_taps();
+  const Expr sources = unsqueeze(window_starts(in.x, in.window, 0, depth), 1) + depth_taps(in);
   const Expr is_inside = (sources >= 0) & (sources < dim_value(in.x, in.sizes[0]));
   const Expr grouped =
       reshape(in.x, joined(dims_between(in.x.shape(), 0, 4), {in.groups, in.filter.dim(1)}));
@@ -63,7 +49,7 @@ Expr convert_conv3d(Call& op) {
                              take(grouped, select(is_inside, sources, 0), 1), 0);
   const Conv2d plane{in_plane(strides), in_plane(dilations), in_plane(before), in_plane(after),
                      in.groups};
-  const Expr y = emit(plane, {as_images(move_axis(slices, 2, 5)), in.plane_filter()});
+  const Expr y = emit(plane, {as_images(move_axis(slices, 2, 5)), plane_filter(in)});
   return from_channels_last(op, as_volumes(y, in.x.dim(0), depth));
 }
 
@@ -74,21 +60,21 @@ Expr convert_conv3d_bias(Call& op) {
 
 // Each slice is spread once for every tap along the depth, and a result slice sums its share.
 Expr convert_conv3d_transpose(Call& op) {
-  const Operands in(op);
+  const Convolution in(op, 3);
   const auto& [strides, dilations, before, after] = in.window;
   const Dims size = op.builder().read_dims(transposed_size(op, in.sizes, in.extents, in.window));
   const Conv2dTranspose plane{in_plane(strides), in_plane(dilations), in_plane(before),
                               in_plane(size), in.groups};
   const Dim count = in.x.dim(0), taps = in.extents[0], channels = in.groups * in.filter.dim(1);
   const Expr spread =
-      reshape(emit(plane, {as_images(in.x), in.plane_filter()}),
+      reshape(emit(plane, {as_images(in.x), plane_filter(in)}),
               {count, in.sizes[0], size[1], size[2], in.groups, taps, in.filter.dim(1)});
   const Expr slices =
       reshape(move_axis(spread, 5, 2), {count, in.sizes[0] * taps, size[1], size[2], channels});
 
   const Expr stride = dim_value(in.x, strides[0]);
   const Expr reach =
-      unsqueeze(iota(in.x, size[0]), 1) + dim_value(in.x, before[0]) - in.depth_taps();
+      unsqueeze(iota(in.x, size[0]), 1) + dim_value(in.x, before[0]) - depth_taps(in);
   const Expr source = reach / stride;
   const Expr is_hit =
       (reach >= 0) & equal(source * stride, reach) & (source < dim_value(in.x, in.sizes[0]));

@@ -44,6 +44,17 @@ Window read_window(Call& op, const Dims& sizes, const Dims& extents) {
   return window;
 }
 
+Convolution::Convolution(Call& op, int64_t count) : x(op.input()), filter(op.input("filter")) {
+  expect_rank(x, count + 2, count == 2 ? "an image" : "a volume");
+  expect_rank(filter, count + 2, "a filter");
+  x = to_channels_last(op, x);
+  filter = cast(filter, x.dtype());
+  sizes = dims_between(x.shape(), 1, count + 1);
+  extents = dims_between(filter.shape(), 2, count + 2);
+  window = read_window(op, sizes, extents);
+  groups = op.integer("groups", 1);
+}
+
 Dim window_count(const Window& window, size_t axis, Dim size, Dim extent) {
   const int64_t stride = window.strides[axis];
   const Dim room =

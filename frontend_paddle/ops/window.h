@@ -25,6 +25,18 @@ struct Window {
 // an image of `sizes`.
 Window read_window(Call& op, const Dims& sizes, const Dims& extents);
 
+// What a convolution over `count` axes reads, transposed or not.
+struct Convolution {
+  Convolution(Call& op, int64_t count);
+
+  Expr x;  // Channels last.
+  Expr filter;
+  Dims sizes;
+  Dims extents;
+  Window window;
+  int64_t groups;
+};
+
 // How many places a convolution's window takes along one axis, and where each starts, as
 // i64[count].
 Dim window_count(const Window& window, size_t axis, Dim size, Dim extent);

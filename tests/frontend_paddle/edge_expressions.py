@@ -3,7 +3,7 @@
 import numpy as np
 import paddle as P
 import paddle.nn.functional as F
-from expressions import json, weight
+from expressions import json, legacy, weight
 
 
 def inputs(turn):
@@ -57,6 +57,7 @@ GROUPS = {
         ],
         lambda v: [P.equal(v.tiny, v.tiny * 2), P.not_equal(v.tiny.cast("float64"), v.tiny.cast("float64") * 2)],
         lambda v: P.multiply(v.m > 0, v.m.flip(1) > 0),
+        legacy(lambda v: [(v.m > 0) + 1, (v.m > 0) * 2, (v.m > 0) * 0]),
         json(lambda v: P.add(v.m > 0, v.m.flip(1) > 0)),
         lambda v: drift(P.arange(v.limit, v.limit + 50, v.bottoms[0], "float32")),
         lambda v: drift(P.arange(0, 50, 0.1, "float32")),

@@ -15,7 +15,7 @@ inline constexpr LeftOut left_out[]{
     {"Training: gradients, optimisers, samplers, target assigners and metrics with a state",
      "*_grad *_grad_* *_p accuracy_check adadelta adagrad adam adamax adamw add_n_array asgd auc "
      "average_accumulates bipartite_match check_finite_and_unscale check_memory_continue "
-     "check_numerics chunk_eval class_center_sample coalesce_tensor create_array_like "
+     "check_numerics chunk_eval coalesce_tensor create_array_like "
      "decayed_adagrad detection_map dgc* *_check_model_nan_inf dpsgd ftrl fused_adam "
      "fused_elemwise_* generate_mask_labels generate_proposal_labels get_tensor_from_selected_rows "
      "graph_khop_sampler graph_sample_neighbors lamb lars_momentum linear_chain_crf "

@@ -341,6 +341,21 @@ TEST_CASE("multinomial without replacement draws each possible class once") {
   CHECK(drawn == Reals{0, 2, 3});
 }
 
+TEST_CASE("class_center_sample keeps the labels' classes, and draws the rest") {
+  const auto sampled = [](const std::string& labels, const std::string& classes) {
+    return run(
+        {3}, {7, 2, 7},
+        from_x("cast", integer("out_dtype", 3), "i") +
+            op("class_center_sample", in("Label", "i") + out(labels, "RemappedLabel") +
+                                          out(classes, "SampledLocalClassCenter") +
+                                          integer("num_classes", 9) + integer("num_samples", 3)));
+  };
+  CHECK(sampled("y", "unread") == Reals{1, 0, 1});
+  const Reals classes = sampled("unread", "y");
+  REQUIRE(classes.size() == 3);
+  CHECK((classes[0] == 2 && classes[1] == 7 && classes[2] != 2 && classes[2] != 7));
+}
+
 TEST_CASE("each turn of a loop draws new numbers") {
   const std::string more = from_x("cast", integer("out_dtype", 0), "c");
   const std::string body = from_x("assign") + more + op("while", in("Condition", "c") + block(1));
