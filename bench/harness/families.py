@@ -47,6 +47,7 @@ def paddle_call(case: Case) -> Callable[[], object]:
 
     config = inference.Config(str(case.folder), case.program.stem)
     config.disable_glog_info()
+    config.disable_mkldnn()  # It has none of these ops, and its `pad` corrupts the heap in `stft`.
     config.set_cpu_math_library_num_threads(1)
     predictor = inference.create_predictor(config)
     for name, array in case.inputs().items():

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import paddle
 
-from .operands import Draw, N, Operands, outputs_of, weight
+from .operands import Draw, N, Operands, const, outputs_of, weight
 
 
 class Made:
-    """The layers and weights of the eager run, which the traced one takes in the same order."""
+    """The layers, weights and constants of the eager run, which the traced one takes in the same order."""
 
     def __init__(self) -> None:
         self.things: list[Any] = []
@@ -36,7 +36,7 @@ class Made:
 class TracedOperands(Operands):
     def __init__(self, made: Made, arguments: list[Any]) -> None:
         super().__init__()
-        self.update(nn=made, weight=made.once(weight))
+        self.update(nn=made, weight=made.once(weight), const=made.once(const))
         self.arguments = arguments
 
     def make_input(self, shape: list[int], dtype: str, draw: Draw) -> Any:
