@@ -13,13 +13,14 @@ Fault copy(const TircCall& call) {
 }
 
 Fault expect(const TircCall& call) {
-  enum Claim { probabilities, sorted_segments };
+  enum Claim { probabilities, sorted_segments, fitting_lengths };
   const uint8_t* holds = data<uint8_t>(call.operands[1]);
   if (std::count(holds, holds + element_count(call.operands[1]), 0) == 0) return copy(call);
   const int64_t claim = call.attrs[0].integer;
   return claim == probabilities     ? "a probability is not between 0 and 1"
          : claim == sorted_segments ? "the segment ids must never fall"
-                                    : "a sequence's length does not fit its tensor";
+         : claim == fitting_lengths ? "a sequence's length does not fit its tensor"
+                                    : "the range of the values is not finite, or falls";
 }
 
 }  // namespace

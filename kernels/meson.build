@@ -18,6 +18,7 @@ portable_kernels = files(
   'search_sorted.cpp',
   'segments.cpp',
   'sort.cpp',
+  'tally.cpp',
   'viterbi.cpp',
 )
 # Built once for each ISA level.

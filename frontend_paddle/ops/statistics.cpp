@@ -1,11 +1,13 @@
 #include <algorithm>
+#include <cmath>
 
 #include "frontend_paddle/ops/families.h"
 #include "frontend_paddle/ops/search.h"
 #include "ir/ops/gather.h"
+#include "ir/ops/internal/expect.h"
 #include "ir/ops/internal/scan.h"
+#include "ir/ops/internal/tally.h"
 #include "ir/ops/numeric.h"
-#include "ir/ops/scatter.h"
 #include "ir/ops/search.h"
 
 namespace tirc::paddle {
@@ -100,51 +102,48 @@ void convert_unique_consecutive(Call& op) {
   op.bind(2, cast(ends - firsts, dtype));
 }
 
-// Adds each weight, or 1 in `dtype`, to its bin.
-Expr tally(Expr bins, Dim count, Expr weights, DType dtype) {
-  const Expr one = dim_value(bins, 1, dtype);
-  return emit(ScatterNd{ScatterNd::add},
-              {full(scalar_like(one, 0), {count}), unsqueeze(bins, 1),
-               weights ? cast(flatten(weights), dtype) : full(one, bins.shape())});
-}
-
 // Paddle sums every kind of weight but float32 in float64.
 Expr convert_bincount(Call& op) {
-  const Expr x = flatten(op.input()), weights = op.optional_input("weights");
+  const Expr x = flatten(op.input());
   const Expr highest = maximum(cast(reduce(Reduce::max, x, {0}), DType::i64), -1);
   const Expr size = maximum(highest + 1, op.scalar("minlength", DType::i64, 0));
-  const Dim count = op.builder().read_dims(size).at(0);
-  const DType dtype = !weights                        ? DType::i64
-                      : weights.dtype() == DType::f32 ? DType::f32
-                                                      : DType::f64;
-  return tally(without_wrapping(x, count), count, weights, dtype);
+  const Tally tally{op.builder().read_dims(size).at(0)};
+  if (!op.has("weights")) return emit(tally, {x});
+  const Expr weights = flatten(op.input("weights"));
+  return emit(tally, {x, weights.dtype() == DType::f32 ? weights : cast(weights, DType::f64)});
 }
 
-// A value outside the range goes to one more bin, which is dropped. A range that is not finite, or
-// falls, is an index out of range.
+// Equal bounds stand for the data's own, and those are moved apart if they are equal too.
+std::pair<Expr, Expr> histogram_range(Call& op, Expr x) {
+  const auto bound = [&](Call::Name name) {
+    return cast(op.scalar(name, DType::f64, 0), x.dtype());
+  };
+  const double least = op.real("min", 0), most = op.real("max", 0);
+  if (is_float(x.dtype()) ? least != most : std::trunc(least) != std::trunc(most))
+    return {bound("min"), bound("max")};
+  const Expr low = reduce(Reduce::min, x, {0}), high = reduce(Reduce::max, x, {0});
+  const Expr margin = cast(equal(low, high), x.dtype());
+  return {low - margin, high + margin};
+}
+
+// A value outside the range goes to one more bin, which is dropped.
 Expr convert_histogram(Call& op) {
-  const Expr given = flatten(op.input()), weights = op.optional_input("weight");
+  const Expr given = flatten(op.input());
   const Expr x = is_float(given.dtype()) ? given : cast(given, DType::i64);
   const int64_t bins = op.integer("bins", 100);
-  if (bins < 1) throw invalid("expected at least one bin, got {}", bins);
-  Expr low = op.scalar("min", x.dtype(), 0), high = op.scalar("max", x.dtype(), 0);
-  if (low.constant() != nullptr && high.constant() != nullptr &&
-      *low.constant() == *high.constant()) {
-    low = reduce(Reduce::min, x, {0});
-    high = reduce(Reduce::max, x, {0});
-    const Expr margin = cast(equal(low, high), x.dtype());
-    low = low - margin;
-    high = high + margin;
-  }
-  const Expr span = high - low, count = dim_value(x, bins);
-  const Expr bin = minimum(cast((x - low) * cast(count, x.dtype()) / span, DType::i64), count - 1);
-  const Expr is_sound = (span > 0) & equal(span - span, 0);
-  const Expr placed = select(is_sound, select((x >= low) & (x <= high), bin, count), count + 1);
-  const bool is_density = op.flag("density");
-  const DType dtype = weights || is_density ? DType::f32 : DType::i64;
-  const Expr sums = slice(tally(placed, bins + 1, weights, dtype), 0, 0, bins);
-  if (!is_density) return sums;
-  return sums * (cast(count, dtype) / cast(span, dtype) / reduce(Reduce::sum, sums, {0}));
+  if (bins < 1 || bins >= Dim::max_size) throw invalid("it has {} bins", bins);
+  const auto [low, high] = histogram_range(op, x);
+  const Expr width = high - low, count = dim_value(x, bins, DType::i32);
+  const Expr is_sound = (width > 0) & equal(width - width, 0);
+  const Expr span =
+      emit(Expect{Expect::finite_range}, {width, is_sound | equal(dim_value(x, x.dim(0)), 0)});
+  const Expr bin = minimum(cast((x - low) * cast(count, x.dtype()) / span, DType::i32), count - 1);
+  Exprs operands{select((x >= low) & (x <= high), bin, count)};
+  if (op.has("weight")) operands.push_back(cast(flatten(op.input("weight")), DType::f32));
+  const Expr sums = slice(emit(Tally{bins + 1}, operands), 0, 0, bins);
+  if (!op.flag("density")) return sums;
+  const Expr real = cast(sums, DType::f32);
+  return real * (cast(count, DType::f32) / cast(span, DType::f32) / reduce(Reduce::sum, real, {0}));
 }
 
 Expr convert_renorm(Call& op) {

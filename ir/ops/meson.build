@@ -17,6 +17,7 @@ ir_sources += files(
   'internal/real_fft.cpp',
   'internal/scan.cpp',
   'internal/search_sorted.cpp',
+  'internal/tally.cpp',
   'loops.cpp',
   'movement.cpp',
   'numeric.cpp',

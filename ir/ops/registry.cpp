@@ -13,6 +13,7 @@
 #include "ir/ops/internal/real_fft.h"
 #include "ir/ops/internal/scan.h"
 #include "ir/ops/internal/search_sorted.h"
+#include "ir/ops/internal/tally.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/pool.h"
@@ -36,7 +37,7 @@ std::vector<Op> make_all_ops() {
       Take{}, TakeAlongAxis{}, GatherNd{},
       Reshape{}, Transpose{}, BroadcastTo{}, Slice{}, Concatenate{}, Tile{}, Pad{}, DepthToSpace{},
       Cumsum{}, Inverse{}, Fft{}, Random{},
-      RealFft{}, InverseRealFft{}, Scan{}, SearchSorted{}, Pairwise{},
+      RealFft{}, InverseRealFft{}, Scan{}, SearchSorted{}, Pairwise{}, Tally{},
       Lu{}, RowOrder{}, Solve{}, Cholesky{}, Qr{}, Svd{}, SymmetricEigen{}, GeneralEigen{},
       Pool2d{}, AdaptivePool2d{},
       Conv2d{}, Conv2dTranspose{}, Matmul{},

@@ -6,6 +6,7 @@
 #include "ir/ops/internal/pairwise.h"
 #include "ir/ops/internal/scan.h"
 #include "ir/ops/internal/search_sorted.h"
+#include "ir/ops/internal/tally.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/scatter.h"
 #include "ir/ops/search.h"
@@ -21,6 +22,7 @@ TIRC_DECLARE_KERNEL(random);
 TIRC_DECLARE_KERNEL(scan);
 TIRC_DECLARE_KERNEL(scatter_nd);
 TIRC_DECLARE_KERNEL(search_sorted);
+TIRC_DECLARE_KERNEL(tally);
 TIRC_DECLARE_KERNEL(top_k);
 TIRC_DECLARE_KERNEL(unique);
 TIRC_DECLARE_KERNEL(update_slice);
@@ -183,6 +185,19 @@ TEST_CASE("search_sorted bisects each row") {
       const Tensor bounds = evaluate(TopK{n, 1, false}, {awkward(dtype, {3, n}, 9)})[0];
       for (const bool right : {false, true})
         check_kernel(tirc_search_sorted, SearchSorted{right}, {bounds, awkward(dtype, {3, 20}, 9)});
+    }
+  }
+}
+
+TEST_CASE("tally counts, or sums weights") {
+  for (const DType dtype : {i32, i64}) {
+    const Tensor bins = random_ints(dtype, {99}, 0, 6);
+    check_kernel(tirc_tally, Tally{8}, {bins});
+    for (const DType real : {f32, f64})
+      check_kernel(tirc_tally, Tally{7}, {bins, random_reals(real, {99})});
+    for (const int64_t bin : {-1, 7}) {
+      check_fault(tirc_tally, Tally{7}, {random_ints(dtype, {1}, bin, bin)},
+                  "a value is negative, or past the last bin");
     }
   }
 }
