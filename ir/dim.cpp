@@ -125,14 +125,18 @@ Interval bounds_of(const DimNode& node) {
   }
 }
 
-Dims symbols_of(std::span<const Dim> operands) {
-  Dims symbols;
+// Most dims add few symbols, or none, to those of their largest operand.
+std::shared_ptr<const Dims> symbols_of(std::span<const Dim> operands) {
+  const Dim largest = *std::ranges::max_element(
+      operands, {}, [](const Dim& dim) { return symbols_in(dim).size(); });
+  const std::shared_ptr<const Dims>& known = DimNode::of(largest).symbols;
+  Dims added;
   for (const Dim& operand : operands) {
-    for (const Dim& symbol : symbols_in(operand)) symbols.push_back(symbol);
+    if (operand.is_constant() || DimNode::of(operand).symbols == known) continue;
+    for (const Dim& symbol : symbols_in(operand)) added.push_back(symbol);
   }
-  std::sort(symbols.begin(), symbols.end(), sorts_before);
-  symbols.erase(std::unique(symbols.begin(), symbols.end()), symbols.end());
-  return symbols;
+  Dims all = sorted_union(*known, std::move(added));
+  return all.size() == known->size() ? known : std::make_shared<const Dims>(std::move(all));
 }
 
 }  // namespace
@@ -155,7 +159,8 @@ Dim DimNode::intern(DimNode node) {
   const Interval interval = bounds_of(*owned);
   owned->lower = interval.lower;
   owned->upper = interval.upper;
-  owned->symbols = owned->kind == Kind::symbol ? Dims{dim} : symbols_of(owned->operands);
+  owned->symbols = owned->kind == Kind::symbol ? std::make_shared<const Dims>(1, dim)
+                                               : symbols_of(owned->operands);
   table.emplace(dim.hash(), std::move(owned));
   return dim;
 }
@@ -186,8 +191,23 @@ std::span<const int64_t> Dim::coefficients() const {
 bool sorts_before(Dim a, Dim b) {
   if (a.is_constant() != b.is_constant()) return b.is_constant();
   if (a.kind() != b.kind()) return a.kind() < b.kind();
-  if (a.kind() == Kind::symbol && a.name() != b.name()) return a.name() < b.name();
+  if (const int order = a.kind() == Kind::symbol ? a.name().compare(b.name()) : 0) return order < 0;
   return a.hash() < b.hash();
+}
+
+Dims sorted_union(std::span<const Dim> sorted, Dims added) {
+  if (!std::ranges::is_sorted(added, sorts_before)) std::ranges::sort(added, sorts_before);
+  Dims result;
+  result.reserve(sorted.size() + added.size());
+  auto next = sorted.begin();
+  for (const Dim& dim : added) {
+    const auto place = std::lower_bound(next, sorted.end(), dim, sorts_before);
+    result.insert(result.end(), next, place);
+    next = place != sorted.end() && *place == dim ? place + 1 : place;
+    if (result.empty() || result.back() != dim) result.push_back(dim);
+  }
+  result.insert(result.end(), next, sorted.end());
+  return result;
 }
 
 Dim substitute(Dim dim, DimMap& known) {
@@ -201,7 +221,7 @@ Dim substitute(Dim dim, DimMap& known) {
 }
 
 std::span<const Dim> symbols_in(const Dim& dim) {
-  return dim.is_constant() ? std::span<const Dim>{} : DimNode::of(dim).symbols;
+  return dim.is_constant() ? std::span<const Dim>{} : *DimNode::of(dim).symbols;
 }
 
 bool depends_on(Dim dim, Dim symbol) {

@@ -50,7 +50,6 @@ Terms terms_of(Dim dim) {
 }
 
 Dim sum_of(Terms terms) {
-  if (terms.size() > most_terms) throw unsupported("a size expression is too long");
   std::sort(terms.begin(), terms.end(),
             [](const Term& a, const Term& b) { return sorts_before(a.monomial, b.monomial); });
   DimNode sum{.kind = Kind::sum};
@@ -66,6 +65,7 @@ Dim sum_of(Terms terms) {
       sum.coefficients.push_back(coefficient);
     }
   }
+  if (sum.operands.size() > most_terms) throw unsupported("a size expression is too long");
   if (sum.operands.empty()) return sum.constant;
   if (sum.constant == 0 && sum.coefficients == Ints{1}) return sum.operands[0];
   return DimNode::intern(std::move(sum));
@@ -274,20 +274,16 @@ Dim min(Dim a, Dim b) { return extremum(Kind::min, a, b); }
 Dim max(Dim a, Dim b) { return extremum(Kind::max, a, b); }
 
 Dim broadcast(Dim a, Dim b) {
-  Dims sizes;
-  for (const Dim& size : {a, b}) {
-    if (size.kind() == Kind::broadcast) {
-      sizes.insert(sizes.end(), size.operands().begin(), size.operands().end());
-    } else if (size != 1) {
-      sizes.push_back(size);
-    }
-  }
-  std::sort(sizes.begin(), sizes.end(), sorts_before);
-  sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
-  if (sizes.empty()) return 1;
-  if (sizes.size() == 1 || sizes.back().is_constant()) return sizes.back();
+  if (a == 1 || b == 1 || a == b) return a == 1 ? b : a;
+  const auto parts = [](const Dim& size) {
+    return size.kind() == Kind::broadcast ? size.operands() : std::span(&size, 1);
+  };
+  if (parts(a).size() < parts(b).size()) std::swap(a, b);
+  Dims sizes = sorted_union(parts(a), {parts(b).begin(), parts(b).end()});
+  if (sizes.back().is_constant()) return sizes.back();
   for (const Dim& size : sizes) {
-    if (never_zero(size - 1)) return size;
+    // The parts of a broadcast have been through this test.
+    if ((size == a || size == b) && never_zero(size - 1)) return size;
   }
   return atom(Kind::broadcast, std::move(sizes));
 }
@@ -316,6 +312,14 @@ Dim scale(Dim a, float factor) {
     if (numerator % 16 == 0 || a.lower_bound() >= 0) return floor_div(a * numerator, 16);
   }
   return DimNode::intern({.kind = Kind::scale, .operands = {a}, .factor = factor});
+}
+
+Dim sum(std::span<const Dim> dims) {
+  Terms terms;
+  for (const Dim& dim : dims) {
+    for (const Term& term : terms_of(dim)) terms.push_back(term);
+  }
+  return sum_of(std::move(terms));
 }
 
 Dim product(std::span<const Dim> dims) {

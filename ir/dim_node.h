@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <memory>
 
 #include "ir/dim.h"
 
@@ -23,7 +24,7 @@ struct DimNode {
   uint64_t hash = 0;
   int64_t lower = 0;
   int64_t upper = 0;
-  Dims symbols;
+  std::shared_ptr<const Dims> symbols;
 
   // The one Dim with this structure. It does not simplify.
   static Dim intern(DimNode node);
@@ -32,6 +33,11 @@ struct DimNode {
 
 // The order of operands in sums, products and the other commutative kinds.
 bool sorts_before(Dim a, Dim b);
+// In that order, and each once. Compares few dims when few are added.
+Dims sorted_union(std::span<const Dim> sorted, Dims added);
+
+// Adding many dims one by one would make each partial sum, and so take quadratic time.
+Dim sum(std::span<const Dim> dims);
 
 int64_t floor_quotient(int64_t a, int64_t b);  // 0 when b is.
 int64_t scaled(int64_t value, float factor);

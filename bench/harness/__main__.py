@@ -6,6 +6,7 @@ modes:
   memory    peak resident memory
   startup   tirc's compile time, load time and first call, against their limits
   growth    tirc's time and memory for ten times the pixels, against a limit of twelve times
+  scaling   compiling ten times the inputs, and a loop of ten times the turns, against a limit of fifteen times
   batch     tirc's time for each sample of a batch (--batch, or 6), over its time for a lone one
   families  single calls of Paddle's API (bench/families.txt, or --only some), beside Paddle Inference
   concat    the concatenate kernel beside memcpy, Eigen and ONNX Runtime, and the gain of inlining it
@@ -45,6 +46,7 @@ from .pages import PAGE_MODES
 from .peers import PEERS
 from .publish import publish
 from .results import TIRC, Report, Row
+from .scaling import run_scaling
 from .tirc_cli import Tirc
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -62,7 +64,8 @@ def positive(text: str) -> int:
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("bench/run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
-    modes = [*COMPARISONS, "startup", "growth", "batch", "families", "concat", "publish", *PAGE_MODES]
+    modes = [*COMPARISONS, "startup", "growth", "scaling", "batch", "families", "concat", "publish"]
+    modes += PAGE_MODES
     add("mode", nargs="?", default="latency", choices=modes, metavar="MODE")
     add("--models", nargs="+", metavar="M", help="case folders, or names under $TIRC_MODELS (bench/models.txt)")
     add("--engines", nargs="+", metavar="E", default=ENGINES, choices=ENGINES, help="of %(choices)s (all)")
@@ -161,6 +164,8 @@ def run(options: argparse.Namespace) -> bool:
     plan = Plan(engines, tirc, options.rounds, options.round_ms, options.calls, STATISTICS[options.statistic])
     if options.mode == "families":
         return run_families(plan, options.only)
+    if options.mode == "scaling":
+        return run_scaling(plan)
     if options.mode == "batch":
         run_batch(plan, load_cases(options), options.batch or 6, options.threads)
         return True

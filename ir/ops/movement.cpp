@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "ir/dim_node.h"
 #include "ir/ops/checks.h"
 #include "ir/ops/loops.h"
 
@@ -42,14 +43,12 @@ Types Concatenate::infer(Inference& in) const {
   in.require(min(axis + rank, rank - 1 - axis), "the axis must be from {} to {}, but is {}",
              {-rank, rank - 1, axis});
   const Dim joined = rank == 1 ? 0 : if_negative(axis, axis + rank, axis);
-  Dims totals = result.shape;
   for (size_t i = 1; i < in.operands().size(); ++i) {
     expect_dtype(in[i].dtype, result.dtype, "every piece, like the first,");
     expect_rank(in[i], rank, "every piece, like the first,");
     for (int64_t d = 0; d < rank; ++d) {
       Dim& common = result.shape[d];
       const Dim size = in[i].shape[d];
-      totals[d] = totals[d] + size;
       if (size == common || joined == d) continue;
       const std::string what = fmt::format("the pieces' sizes on axis {}", d);
       if (joined.is_constant()) {
@@ -60,7 +59,10 @@ Types Concatenate::infer(Inference& in) const {
     }
   }
   for (int64_t d = 0; d < rank; ++d) {
-    result.shape[d] = if_equal(joined, d, totals[d], result.shape[d]);
+    if (joined.is_constant() && joined != d) continue;
+    Dims sizes;
+    for (const TensorType& piece : in.operands()) sizes.push_back(piece.shape[d]);
+    result.shape[d] = if_equal(joined, d, sum(sizes), result.shape[d]);
   }
   return {result};
 }

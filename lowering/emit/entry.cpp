@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 
@@ -16,6 +17,7 @@ constexpr int64_t tensor_words = sizeof(TircAbiTensor) / word_bytes;
 // Sizes saturate here: beyond any memory, and far from overflowing when added or scaled.
 constexpr int64_t largest_size = int64_t{1} << 46;
 
+constexpr size_t least_long_broadcast = 8;
 constexpr int64_t largest_exact = int64_t{1} << 62;
 
 // The C structs that the host takes are all words, written in their fields' order.
@@ -75,10 +77,28 @@ class EntryEmitter {
     if (dim.is_constant()) return code_.constant(DType::i64, dim.value());
     if (dim.kind() == Dim::Kind::symbol) return symbols_.at(dim).get();
     if (const auto found = dims_.find(dim); found != dims_.end()) return found->second;
-    const Vals operands = values(dim.operands());
+    const Vals operands =
+        dim.kind() == Dim::Kind::broadcast ? values(broadcast_parts(dim)) : values(dim.operands());
     if (dim.upper_bound() > largest_exact || dim.lower_bound() < -largest_exact)
       refuse_overflow(dim, operands);
     return dims_[dim] = dim_step(dim, operands);
+  }
+
+  // In a sum of many tensors, each size is the broadcast of an earlier one and one more part. That
+  // earlier one then stands for its own parts, which its guards have shown to agree.
+  Dims broadcast_parts(Dim dim) {
+    const std::span<const Dim> parts = dim.operands();
+    if (parts.size() < least_long_broadcast) return {parts.begin(), parts.end()};
+    const auto [first, end] = long_broadcasts_.equal_range(parts.size() - 1);
+    Dims result(parts.begin(), parts.end());
+    for (auto earlier = first; earlier != end; ++earlier) {
+      const std::span<const Dim> own = earlier->second.operands();
+      const auto [rest, added] = std::ranges::mismatch(own, parts);
+      if (dims_.contains(earlier->second) && std::equal(rest, own.end(), added + 1))
+        result = {earlier->second, *added};
+    }
+    long_broadcasts_.emplace(parts.size(), dim);
+    return result;
   }
 
   // Tries a sum or a product in floating point, which does not wrap around.
@@ -340,6 +360,7 @@ class EntryEmitter {
   std::unordered_map<BufferId, Var> variables_;
   std::unordered_map<Dim, Val> dims_;
   std::unordered_map<Dim, Val> sizes_;
+  std::unordered_multimap<size_t, Dim> long_broadcasts_;  // By their number of parts.
   int64_t frame_words_ = 0;
 };
 

@@ -76,7 +76,9 @@ class WinogradEmitter {
         tile_(panels_.tile),
         axes_(kernel.axes),
         inputs_(scope.pointer({scratch_buffer, kernel.patch_floats()})),
-        products_(inputs_ + kernel.points() * kernel.input_plane_floats()),
+        products_(
+            scope.pointer({scratch_buffer,
+                           kernel.patch_floats() + kernel.points() * kernel.input_plane_floats()})),
         half_done_(code_.stack(DType::f32, kernel.points() * tile_.lanes)),
         corners_(code_.stack(DType::i64, 3 * kernel.blocking.block_rows())),
         next_patches_(code_.stack(DType::i64, kernel.blocking.block_rows())) {}

@@ -7,6 +7,8 @@
 namespace tirc::lowering {
 namespace {
 
+Dim step_along(Dim size) { return if_equal(size, 1, 0, 1); }
+
 Expr elementwise_element(Draft& draft, const Node& node, const Dims& index) {
   std::vector<Expr> x;
   for (const Value& operand : node.operands)
@@ -41,8 +43,13 @@ Dims broadcast_index(const Dims& index, const Dims& shape, const Dims& operand_s
   Dims result;
   for (size_t axis = 0; axis < operand_shape.size(); ++axis) {
     const Dim size = operand_shape[axis];
-    const Dim step = size == shape[missing + axis] ? 1 : if_equal(size, 1, 0, 1);
-    result.push_back(index[missing + axis] * step);
+    Dim position = index[missing + axis];
+    if (const Dim whole = shape[missing + axis]; size != whole) {
+      // Where `whole` is 1, so is `size`: along a chain of broadcasts, only the last step counts.
+      DimMap implied{{step_along(whole), 1}};
+      position = substitute(position, implied) * step_along(size);
+    }
+    result.push_back(position);
   }
   return result;
 }

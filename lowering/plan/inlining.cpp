@@ -6,6 +6,11 @@
 namespace tirc::lowering {
 namespace {
 
+// Each piece starts at the sum of the sizes before it, so planning many takes quadratic time. The
+// extern kernel joins those.
+constexpr size_t most_pieces = 128;
+constexpr size_t most_open_sizes = 16;
+
 // The boxes of `shape` that lie around a hole, from `source` at the same positions.
 Pieces around(const Piece& hole, Dims shape, Value source) {
   Pieces pieces;
@@ -33,7 +38,9 @@ Piece whole(Value source, Dims origin) {
 std::optional<Pieces> pieces(const Concatenate& op, const Node& node) {
   const Value result = node.result();
   const std::optional<int64_t> axis = op.known_axis(result.rank());
-  if (!axis) return std::nullopt;
+  if (!axis || node.operands.size() > most_pieces ||
+      symbols_in(result.dim(*axis)).size() > most_open_sizes)
+    return std::nullopt;
   Pieces pieces;
   Dims origin(result.rank(), 0);
   for (size_t i = 0; i < node.operands.size() - (node.dynamic ? 1 : 0); ++i) {

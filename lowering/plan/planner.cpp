@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "ir/dim_node.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/reduction.h"
@@ -270,9 +271,10 @@ void Planner::assemble(const Node& node, const Pieces& pieces, const View& view)
 
 void Planner::call_extern(const Node& node, const std::vector<bool>& in_place) {
   ExternCall call{{.name = std::string(node.op.name()), .nodes = {&node}}, node.op};
+  Dims bytes;
   const auto argument = [&](Value value, const View& view, std::vector<BufferId>& buffers) {
     buffers.push_back(view.buffer);
-    call.label.bytes = call.label.bytes + size_bytes(value.type());
+    bytes.push_back(size_bytes(value.type()));
     return ExternCall::Argument{value.type(), Place{view.buffer, view.offset}};
   };
   const Values operands = own_operands(node);
@@ -288,6 +290,7 @@ void Planner::call_extern(const Node& node, const std::vector<bool>& in_place) {
     call.label.separates_samples = separates_samples(call.label, view);
     settle(result, view);
   }
+  call.label.bytes = sum(bytes);
   append(std::move(call));
 }
 
