@@ -16,7 +16,7 @@
 #include "driver/options.h"
 #include "frontend_paddle/import.h"
 #include "ir/compiler_step.h"
-#include "lowering/target.h"
+#include "lowering/target/target.h"
 #include "runtime/artifact_reader.h"
 
 namespace tirc {
@@ -65,10 +65,7 @@ std::string key_of(const std::string& path, const InputShapes& shapes,
     facts += fs::path(file).filename().string() + digest(driver::map_file(file).bytes());
   for (const auto& [name, shape] : shapes)
     facts += runtime::shape_flag(name, driver::to_sizes(shape));
-  for (const std::string& name : options.targets) {
-    const Target target = Target::parse(name);
-    facts += fmt::format(" {} {} {}", target.isa_name(), target.vector_bytes, target.apart);
-  }
+  for (const std::string& name : options.targets) facts += to_string(Target::parse(name));
   return digest(facts + driver::flags_of(options));
 }
 

@@ -20,8 +20,7 @@ artifact::Code compile_for(const Function& function, const Target& target,
   const std::vector<std::string> objects = lower(function, target, permissions, weights, progress);
   progress("linking", 0);
   std::vector<std::string_view> inputs(objects.begin(), objects.end());
-  for (const std::string_view archive : kernel_archives(static_cast<int>(target.isa)))
-    inputs.push_back(archive);
+  for (const std::string_view archive : kernel_archives(target.level)) inputs.push_back(archive);
   return artifact::flatten(artifact::link(inputs));
 }
 
@@ -59,10 +58,10 @@ runtime::Model Artifact::load() const {
 }
 
 Artifact compile(const Function& function, const CompileOptions& options) {
-  std::map<Isa, Target> targets;
+  std::map<int, Target> targets;
   for (const std::string& name : options.targets) {
     const Target target = Target::parse(name);
-    targets.emplace(target.isa, target);
+    targets.emplace(target.level, target);
   }
   if (targets.empty()) throw invalid("there is no target to compile for. Name one, such as host.");
   const Progress progress = options.progress ? options.progress : [](std::string_view, double) {};
@@ -70,10 +69,10 @@ Artifact compile(const Function& function, const CompileOptions& options) {
   progress("optimising", 0);
   const Function optimised = driver::optimise(driver::with_edges(function, options), options);
   WeightPool weights;
-  std::map<Isa, artifact::Code> code;
-  for (const auto& [isa, target] : targets) {
-    const std::string prefix = targets.size() > 1 ? target.isa_name() + ": " : "";
-    code[isa] = compile_for(
+  std::map<int, artifact::Code> code;
+  for (const auto& [level, target] : targets) {
+    const std::string prefix = targets.size() > 1 ? fmt::format("{}: ", target.name) : "";
+    code[level] = compile_for(
         optimised, target, driver::permissions_of(options), weights,
         [&](std::string_view stage, double done) { progress(prefix + std::string(stage), done); });
   }

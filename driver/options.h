@@ -1,7 +1,7 @@
 // What each of the compile options means to the layers below.
 #pragma once
 
-#include "lowering/permissions.h"
+#include "lowering/target/permissions.h"
 #include "tirc/compiler.h"
 
 namespace tirc::driver {

@@ -26,18 +26,6 @@ std::string join(const Range& items, std::string_view separator, Text text) {
   return joined;
 }
 
-std::string quote(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char letter : text) {
-    const auto code = static_cast<uint8_t>(letter);
-    const bool is_plain = code >= ' ' && code != 0x7f && letter != '"' && letter != '\\';
-    quoted += is_plain ? std::string(1, letter) : fmt::format("\\{:02x}", code);
-  }
-  return quoted + '"';
-}
-
-std::string name_text(const std::string& name) { return is_word(name) ? name : quote(name); }
-
 // The shortest decimal that reads back as the same element.
 std::string element_text(const Tensor& tensor, int64_t i) {
   if (!is_float(tensor.dtype())) return std::to_string(tensor.int_at(i));

@@ -1,5 +1,7 @@
 #include "ir/text_syntax.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -29,6 +31,18 @@ bool is_word(std::string_view name) {
   return !name.empty() && !is_digit(name[0]) &&
          std::all_of(name.begin(), name.end(), is_word_letter);
 }
+
+std::string quote(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    const auto code = static_cast<uint8_t>(letter);
+    const bool is_plain = code >= ' ' && code != 0x7f && letter != '"' && letter != '\\';
+    quoted += is_plain ? std::string(1, letter) : fmt::format("\\{:02x}", code);
+  }
+  return quoted + '"';
+}
+
+std::string name_text(const std::string& name) { return is_word(name) ? name : quote(name); }
 
 void append_base64(std::string& text, const Tensor& tensor) {
   const auto* bytes = tensor.data<const uint8_t>();

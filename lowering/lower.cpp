@@ -13,8 +13,9 @@
 #include "lowering/emit/backend.h"
 #include "lowering/emit/entry.h"
 #include "lowering/emit/kernels.h"
-#include "lowering/plan/dot.h"
 #include "lowering/plan/planner.h"
+#include "lowering/program/drawing.h"
+#include "lowering/program/printer.h"
 #include "runtime/cpu_limit.h"
 
 namespace tirc {
@@ -125,6 +126,7 @@ std::string lower_to_text(const Function& function, const Target& target,
   using namespace lowering;
   WeightPool weights;
   const Program program = plan(function, target, permissions, weights);
+  if (listing == Listing::plan) return print(program, target);
   if (listing == Listing::dot) return draw(function, program);
   const auto form = listing == Listing::llvm ? Backend::Form::llvm : Backend::Form::assembly;
   std::string text;

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "ir/function.h"
-#include "lowering/permissions.h"
-#include "lowering/target.h"
-#include "lowering/weight_pool.h"
+#include "lowering/program/weight_pool.h"
+#include "lowering/target/permissions.h"
+#include "lowering/target/target.h"
 
 namespace tirc {
 
@@ -23,7 +23,7 @@ std::vector<std::string> lower(const Function& function, const Target& target,
                                const Permissions& permissions, WeightPool& weights,
                                const Progress& progress = {});
 
-enum class Listing { llvm, assembly, dot };
+enum class Listing { plan, llvm, assembly, dot };
 
 // The same lowering, as text for a person.
 std::string lower_to_text(const Function& function, const Target& target,

@@ -157,7 +157,7 @@ class CommandLine {
     add_compile_flags(app);
     app.add_flag("--no-weights", options_.no_weights, "Leave out large constants, for reading");
     app.add_option("--emit", options_.emit, "What to print (default: ir)")
-        ->option_text("ir|llvm|asm|dot");
+        ->option_text("ir|plan|llvm|asm|dot");
   }
 
   CLI::App app_{"Compiles PaddlePaddle models to native CPU code, and runs them.", "tirc"};

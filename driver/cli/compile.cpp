@@ -22,10 +22,11 @@ std::vector<Pass> passes_named(const std::vector<std::string>& names) {
 
 std::optional<Listing> listing_named(const std::string& name) {
   if (name == "ir") return std::nullopt;
+  if (name == "plan") return Listing::plan;
   if (name == "llvm") return Listing::llvm;
   if (name == "asm") return Listing::assembly;
   if (name == "dot") return Listing::dot;
-  throw invalid("cannot emit '{}'. Choose ir, llvm, asm or dot.", name);
+  throw invalid("cannot emit '{}'. Choose ir, plan, llvm, asm or dot.", name);
 }
 
 Function read_with_shapes(const Options& options) {

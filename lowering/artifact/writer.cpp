@@ -42,25 +42,25 @@ void append_weights(std::string& file, const WeightPool& weights) {
 
 }  // namespace
 
-std::string serialize(const Function& function, const std::map<Isa, Code>& code,
+std::string serialize(const Function& function, const std::map<int, Code>& code,
                       const WeightPool& weights, std::string_view options) {
   const size_t section_count = (options.empty() ? 2 : 3) + 2 * code.size();
   Header header{.version = version, .section_count = static_cast<uint32_t>(section_count)};
   std::string file(sizeof header + header.section_count * sizeof(Section), '\0');
   std::string table;
-  const auto add_section = [&](SectionKind kind, Isa isa, const auto& append) {
+  const auto add_section = [&](SectionKind kind, int level, const auto& append) {
     const size_t start = file.size();
     append();
     const std::string_view bytes = std::string_view(file).substr(start);
-    append_record(table,
-                  Section{kind, static_cast<uint32_t>(isa), start, bytes.size(), checksum(bytes)});
+    append_record(
+        table, Section{kind, static_cast<uint32_t>(level), start, bytes.size(), checksum(bytes)});
   };
 
   add_section(SectionKind::signature, {}, [&] { file += signature_of(function); });
   if (!options.empty()) add_section(SectionKind::options, {}, [&] { file += options; });
-  for (const auto& [isa, sections] : code) {
-    add_section(SectionKind::image, isa, [&] { file += sections.image; });
-    add_section(SectionKind::symbols, isa, [&] { file += sections.symbols; });
+  for (const auto& [level, sections] : code) {
+    add_section(SectionKind::image, level, [&] { file += sections.image; });
+    add_section(SectionKind::symbols, level, [&] { file += sections.symbols; });
   }
   file.append(-file.size() % page_bytes, '\0');
   add_section(SectionKind::weights, {}, [&] { append_weights(file, weights); });

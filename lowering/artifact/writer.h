@@ -5,13 +5,12 @@
 
 #include "ir/function.h"
 #include "lowering/artifact/flatten.h"
-#include "lowering/target.h"
-#include "lowering/weight_pool.h"
+#include "lowering/program/weight_pool.h"
 
 namespace tirc::artifact {
 
-// The bytes of a .tirc file with `function`'s signature.
-std::string serialize(const Function& function, const std::map<Isa, Code>& code,
+// The bytes of a .tirc file with `function`'s signature. The code is by its target's level.
+std::string serialize(const Function& function, const std::map<int, Code>& code,
                       const WeightPool& weights, std::string_view options = {});
 
 }  // namespace tirc::artifact

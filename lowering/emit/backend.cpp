@@ -1,7 +1,6 @@
 #include "lowering/emit/backend.h"
 
 // The C interface to the optimiser saves a minute of compiling PassBuilder's templates.
-#include <llvm-c/Target.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -11,28 +10,26 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include <mutex>
+#include <set>
 #include <stdexcept>
 
 namespace tirc::lowering {
 namespace {
 
-constexpr const char* triple = "x86_64-unknown-linux-gnu";
 // Kernels arrive vectorised and unrolled: only their bookkeeping needs tidying.
 constexpr const char* passes =
     "function(mem2reg,early-cse,instsimplify,simplifycfg,loop-mssa(licm),early-cse,adce)";
 
-const llvm::Target& x86() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-  });
+llvm::TargetMachine* new_machine(const Target& target) {
+  static std::mutex registry_is_global;
+  const std::scoped_lock lock(registry_is_global);
+  const std::string_view triple = target.architecture->triple;
   std::string error;
-  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
-  if (target == nullptr) throw std::logic_error(error);
-  return *target;
+  static auto& initialised = *new std::set<const Architecture*>;
+  if (initialised.insert(target.architecture).second) arch_of(target).initialise_llvm();
+  const llvm::Target* back_end = llvm::TargetRegistry::lookupTarget(triple, error);
+  if (back_end == nullptr) throw std::logic_error(error);
+  return back_end->createTargetMachine(triple, target.cpu, "", {}, llvm::Reloc::PIC_);
 }
 
 void optimise(llvm::Module& module, llvm::TargetMachine* machine) {
@@ -45,20 +42,17 @@ void optimise(llvm::Module& module, llvm::TargetMachine* machine) {
 
 }  // namespace
 
-Backend::Backend(const Target& target)
-    : machine_(x86().createTargetMachine(triple, target.isa_name(), "", {}, llvm::Reloc::PIC_)) {}
+Backend::Backend(const Target& target) : arch_(arch_of(target)), machine_(new_machine(target)) {}
 
 Backend::~Backend() = default;
 
 std::string Backend::compile(Code& code, Effort effort, Form form) {
   llvm::Module& module = code.module();
-  module.setTargetTriple(triple);
+  module.setTargetTriple(machine_->getTargetTriple().str());
   module.setDataLayout(machine_->createDataLayout());
   for (llvm::Function& function : module) {
     if (function.isDeclaration()) continue;
-    // LLVM would otherwise split 512-bit vectors in two.
-    function.addFnAttr("prefer-vector-width", "512");
-    function.addFnAttr("min-legal-vector-width", "512");
+    for (const auto& [name, value] : arch_.function_attributes) function.addFnAttr(name, value);
   }
   std::string problems;
   if (llvm::raw_string_ostream stream(problems); llvm::verifyModule(module, &stream))

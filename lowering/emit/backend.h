@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
+#include "lowering/emit/arch/arch.h"
 #include "lowering/emit/code.h"
-#include "lowering/target.h"
 
 namespace llvm {
 class TargetMachine;
@@ -27,6 +27,7 @@ class Backend {
   std::string compile(Code& code, Effort effort, Form form);
 
  private:
+  const Arch& arch_;
   std::unique_ptr<llvm::TargetMachine> machine_;
 };
 

@@ -179,19 +179,21 @@ void Code::allow_contraction(bool allowed) {
   state_->builder.setFastMathFlags(flags);
 }
 
-void Code::vacate_vector_registers(int count) {
+void Code::vacate_vector_registers(std::string_view name, int count) {
   std::string clobbers;
   for (int i = 0; i < count; ++i)
-    clobbers += (i == 0 ? "~{xmm" : ",~{xmm") + std::to_string(i) + "}";
+    clobbers += (i == 0 ? "~{" : ",~{") + std::string(name) + std::to_string(i) + "}";
   auto* type = llvm::FunctionType::get(state_->builder.getVoidTy(), false);
   state_->builder.CreateCall(llvm::InlineAsm::get(type, "", clobbers, true));
 }
 
-Val Code::pin(Val value) {
+Val Code::pin(Val value, std::string_view constraint) {
+  const std::string same_register = "=" + std::string(constraint) + ",0";
   llvm::Type* vector = value.raw()->getType();
   auto* type = llvm::FunctionType::get(vector, {vector}, false);
   return {*this,
-          state_->builder.CreateCall(llvm::InlineAsm::get(type, "", "=v,0", true), {value.raw()}),
+          state_->builder.CreateCall(llvm::InlineAsm::get(type, "", same_register, true),
+                                     {value.raw()}),
           value.dtype()};
 }
 

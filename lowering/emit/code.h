@@ -80,6 +80,8 @@ Val any(Val conditions);
 
 // An LLVM intrinsic whose operands and result have one type, by its name after "llvm.".
 Val intrinsic(std::string_view name, Vals operands);
+// Any other, such as an instruction of one target. Its result has the type of `like`.
+Val intrinsic(std::string_view name, const Vals& operands, Val like);
 // A libm function by its double name, lane by lane.
 Val libm(std::string_view name, Vals operands);
 
@@ -90,6 +92,7 @@ class Ptr {
   Ptr(Code& code, llvm::Value* raw, DType dtype) : code_(&code), raw_(raw), dtype_(dtype) {}
 
   Ptr operator+(Val elements) const;
+  DType dtype() const { return dtype_; }
   Ptr as(DType dtype) const { return {*code_, raw_, dtype}; }
   Val address() const;
   Val load(int lanes = 1) const;
@@ -115,8 +118,8 @@ class Var {
   llvm::Value* slot_;
 };
 
-// One function in a module of its own. Parameters and the result are i64, which x86-64 passes as it
-// does pointers.
+// One function in a module of its own. Parameters and the result are i64, which every target passes
+// as it does pointers.
 class Code {
  public:
   using Action = std::function<void()>;
@@ -149,8 +152,8 @@ class Code {
 
   // These steer the register allocator, and emit no instruction. The first moves every live value
   // out of the vector registers; the second has `value` computed by here, in a register.
-  void vacate_vector_registers(int count);
-  Val pin(Val value);
+  void vacate_vector_registers(std::string_view name, int count);
+  Val pin(Val value, std::string_view constraint);
 
   void set_name(std::string_view symbol, bool exported);
   std::string text() const;

@@ -17,20 +17,23 @@ class DepthwiseEmitter {
         code_(scope.code()),
         kernel_(kernel),
         window_(kernel.window),
-        zeros_(code_.stack(DType::f32, kernel.lanes)),
+        tiling_(kernel.tiling),
+        step_(*tiling_.channels.step),
+        lanes_(tiling_.channels.lanes),
+        zeros_(code_.stack(step_.left, lanes_)),
         row_words_(first_address_word + window_.size[0]),
-        rows_(code_.stack(DType::i64, kernel.strip_rows * row_words_)) {}
+        rows_(code_.stack(DType::i64, tiling_.strip_rows * row_words_)) {}
 
   void emit(const Units& units) {
-    zeros_.store(code_.constant(DType::f32, 0, kernel_.lanes));
+    zeros_.store(code_.constant(step_.left, 0, lanes_));
     const Val width = scope_.dim(window_.result_shape[2]);
-    code_.loop(units.first, units.end, kernel_.strip_rows, [&](Val first) {
-      const Val count = min(units.end - first, kernel_.strip_rows);
+    code_.loop(units.first, units.end, tiling_.strip_rows, [&](Val first) {
+      const Val count = min(units.end - first, tiling_.strip_rows);
       code_.loop(0, count, 1,
                  [&](Val row) { describe_row(first + row, rows_ + row * row_words_); });
       const Var x(code_, 0);
       code_.loop_while([&] { return x.get() < width; },
-                       [&] { emit_widest_tile(kernel_.tile_widths, x, width, count); });
+                       [&] { emit_widest_tile(tiling_.widths, x, width, count); });
     });
   }
 
@@ -66,7 +69,7 @@ class DepthwiseEmitter {
   void emit_widest_tile(std::span<const int> widths, const Var& x, Val width, Val rows) {
     const auto emit_first = [&] {
       const Val first = min(x.get(), width - widths[0]);
-      code_.loop(0, kernel_.strip_rows == 1 ? Val(1) : rows, 1,
+      code_.loop(0, tiling_.strip_rows == 1 ? Val(1) : rows, 1,
                  [&](Val row) { emit_tile(rows_ + row * row_words_, first, widths[0]); });
       x.set(x.get() + widths[0]);
     };
@@ -81,24 +84,23 @@ class DepthwiseEmitter {
     scope_.bind(kernel_.position[1], (words + y_word).load());
     const Val first_tap = (words + first_tap_word).load();
     const Val end_tap = (words + end_tap_word).load();
-    const int lanes = kernel_.lanes;
     const int64_t channels = window_.result_shape[3].value();
     const int64_t taps = window_.size[1];
     const int64_t taps_at_once = taps <= most_taps_in_registers ? taps : 1;
     const Val left = x * window_.strides[1] - scope_.dim(window_.before[1]);
 
-    code_.loop(0, channels, lanes, [&](Val nominal) {
-      const Val channel = channels % lanes == 0 ? nominal : min(nominal, channels - lanes);
+    code_.loop(0, channels, lanes_, [&](Val nominal) {
+      const Val channel = channels % lanes_ == 0 ? nominal : min(nominal, channels - lanes_);
       const Ptr filter = scope_.pointer(kernel_.filter) + nominal * (window_.size[0] * taps);
-      if (kernel_.looks_ahead) look_ahead(x, pixels, nominal);
+      if (tiling_.looks_ahead) look_ahead(x, pixels, nominal);
       vacate_registers(scope_);
       std::vector<Var> sums;
       for (int i = 0; i < pixels; ++i)
-        sums.emplace_back(code_, code_.constant(DType::f32, 0, lanes));
+        sums.emplace_back(code_, code_.constant(step_.sum, 0, lanes_));
       code_.loop(first_tap, end_tap, 1, [&](Val ky) {
-        const Ptr row = code_.pointer((words + first_address_word + ky).load(), DType::f32);
+        const Ptr row = code_.pointer((words + first_address_word + ky).load(), step_.left);
         code_.loop(0, taps, taps_at_once, [&](Val kx) {
-          add_taps(sums, filter + (ky * taps + kx) * lanes, taps_at_once, row + channel,
+          add_taps(sums, filter + (ky * taps + kx) * lanes_, taps_at_once, row + channel,
                    left + kx * window_.dilations[1]);
         });
       });
@@ -116,12 +118,12 @@ class DepthwiseEmitter {
     const Dim channels = window_.result_shape[3];
     const auto fetch = [&](Place place, int64_t count) {
       if (place.buffer != scratch_buffer)
-        prefetch_floats(code_, scope_.pointer(place) + channel * count, count * kernel_.lanes);
+        prefetch(code_, scope_.pointer(place) + channel * count, count * lanes_);
     };
     const Dim bottom = (position[1] + 1) * window_.strides[0] - window_.before[0] +
                        (window_.size[0] - 1) * window_.dilations[0];
     const Dim left = position[2] * window_.strides[1] - window_.before[1];
-    if (provably_less_equal(kernel_.image.strides[2], spread_floats(channels))) {
+    if (provably_less_equal(kernel_.image.strides[2], spread_pitch(channels, step_.left))) {
       for (int64_t row = 0; row < std::min(window_.strides[0], window_.size[0]); ++row)
         fetch(kernel_.image.at({position[0], bottom - row, left, 0}), pixels * window_.strides[1]);
     }
@@ -129,18 +131,18 @@ class DepthwiseEmitter {
     DimMap below{{position[1], position[1] + 1}};
     if (kernel_.store.value->dtype == DType::f32 &&
         stride_of(result.offset, position[2]) == channels)
-      fetch({result.buffer, substitute(result.offset, below)}, pixels);
+      fetch(result.at(substitute(result.offset, below)), pixels);
   }
 
   void add_taps(const std::vector<Var>& sums, Ptr filter, int64_t taps, Ptr row, Val left) {
-    const int lanes = kernel_.lanes;
     const int64_t pixels = std::ssize(sums);
     const int64_t stride = window_.strides[1];
     const int64_t dilation = window_.dilations[1];
     const Val pixel_step = scope_.dim(kernel_.image.strides[2]);
     const Ptr first = row + left * pixel_step;
     Vals weights;
-    for (int64_t tap = 0; tap < taps; ++tap) weights.push_back((filter + tap * lanes).load(lanes));
+    for (int64_t tap = 0; tap < taps; ++tap)
+      weights.push_back((filter + tap * lanes_).load(lanes_));
     std::map<int64_t, std::vector<std::pair<int64_t, int64_t>>> readers;
     for (int64_t pixel = 0; pixel < pixels; ++pixel) {
       for (int64_t tap = 0; tap < taps; ++tap)
@@ -154,20 +156,19 @@ class DepthwiseEmitter {
           last - column < window_.after[1].upper_bound()) {
         const Val x = left + column;
         const Val inside = (x >= 0) & (x < scope_.dim(window_.image_shape[2]));
-        source = code_.pointer(select(inside, source.address(), zeros_.address()), DType::f32);
+        source = code_.pointer(select(inside, source.address(), zeros_.address()), step_.left);
       }
-      const Val input = source.load(lanes);
+      const Val input = source.load(lanes_);
       for (const auto& [pixel, tap] : uses)
-        sums[pixel].set(pinned(scope_, multiply_add(input, weights[tap], sums[pixel].get())));
+        sums[pixel].set(pinned(scope_, dot(step_, input, weights[tap], sums[pixel].get())));
     }
   }
 
   void finish(const std::vector<Var>& sums, Val x, Val channel) {
-    const int lanes = kernel_.lanes;
     const auto store = [&](Val pixel, Val sum) {
       const Scope::Level level(scope_);
       scope_.bind(kernel_.position[2], x + pixel);
-      scope_.bind_lanes(kernel_.position[3], channel, lanes);
+      scope_.bind_lanes(kernel_.position[3], channel, lanes_);
       scope_.accumulator = [&](int) { return sum; };
       scope_.store(kernel_.store);
     };
@@ -176,15 +177,18 @@ class DepthwiseEmitter {
       for (int64_t i = 0; i < pixels; ++i) store(i, sums[i].get());
       return;
     }
-    const Ptr parked = code_.stack(DType::f32, pixels * lanes);
-    for (int64_t i = 0; i < pixels; ++i) (parked + i * lanes).store(sums[i].get());
-    code_.loop(0, pixels, 1, [&](Val i) { store(i, (parked + i * lanes).load(lanes)); });
+    const Ptr parked = code_.stack(step_.sum, pixels * lanes_);
+    for (int64_t i = 0; i < pixels; ++i) (parked + i * lanes_).store(sums[i].get());
+    code_.loop(0, pixels, 1, [&](Val i) { store(i, (parked + i * lanes_).load(lanes_)); });
   }
 
   Scope& scope_;
   Code& code_;
   const DepthwiseKernel& kernel_;
   const Window& window_;
+  const DepthwiseTiling& tiling_;
+  const DotStep& step_;
+  int lanes_;
   Ptr zeros_;
   int64_t row_words_;
   Ptr rows_;

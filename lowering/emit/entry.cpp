@@ -40,6 +40,12 @@ class EntryEmitter {
   }
 
  private:
+  // The values that the code so far has made, and that are still right where it now stands.
+  struct Computed {
+    std::unordered_map<Dim, Val> dims;
+    std::unordered_map<Dim, Val> sizes;  // Aligned, by their exact number of bytes.
+  };
+
   Val word(Val address, int64_t index) {
     return (code_.pointer(address, DType::i64) + index).load();
   }
@@ -48,6 +54,12 @@ class EntryEmitter {
     const Val host = code_.parameter(0);
     arguments.insert(arguments.begin(), host);
     return code_.call(word(host, static_cast<int64_t>(field_offset) / word_bytes), arguments);
+  }
+
+  // Tells the host why, and gives the entry function's result.
+  Val fail(std::string_view message, Val values) {
+    call_host(offsetof(TircHost, fail), {code_.string_address(message), values});
+    return 1;
   }
 
   void leave_if(Val condition) {
@@ -76,12 +88,13 @@ class EntryEmitter {
   Val value(Dim dim) {
     if (dim.is_constant()) return code_.constant(DType::i64, dim.value());
     if (dim.kind() == Dim::Kind::symbol) return symbols_.at(dim).get();
-    if (const auto found = dims_.find(dim); found != dims_.end()) return found->second;
+    if (const auto found = computed_.dims.find(dim); found != computed_.dims.end())
+      return found->second;
     const Vals operands =
         dim.kind() == Dim::Kind::broadcast ? values(broadcast_parts(dim)) : values(dim.operands());
     if (dim.upper_bound() > largest_exact || dim.lower_bound() < -largest_exact)
       refuse_overflow(dim, operands);
-    return dims_[dim] = dim_step(dim, operands);
+    return computed_.dims[dim] = dim_step(dim, operands);
   }
 
   // In a sum of many tensors, each size is the broadcast of an earlier one and one more part. That
@@ -94,7 +107,7 @@ class EntryEmitter {
     for (auto earlier = first; earlier != end; ++earlier) {
       const std::span<const Dim> own = earlier->second.operands();
       const auto [rest, added] = std::ranges::mismatch(own, parts);
-      if (dims_.contains(earlier->second) && std::equal(rest, own.end(), added + 1))
+      if (computed_.dims.contains(earlier->second) && std::equal(rest, own.end(), added + 1))
         result = {earlier->second, *added};
     }
     long_broadcasts_.emplace(parts.size(), dim);
@@ -111,11 +124,8 @@ class EntryEmitter {
       real = adds ? real + operand * static_cast<double>(dim.coefficients()[i]) : real * operand;
     }
     constexpr auto limit = static_cast<double>(largest_exact);
-    code_.return_if(real * real > limit * limit, [&] {
-      call_host(offsetof(TircHost, fail),
-                {code_.string_address("a size is too large for 64 bits"), 0});
-      return 1;
-    });
+    code_.return_if(real * real > limit * limit,
+                    [&] { return fail("a size is too large for 64 bits", 0); });
   }
 
   Vals values(std::span<const Dim> dims) {
@@ -127,7 +137,7 @@ class EntryEmitter {
   // In floating point, where an absurd size cannot wrap around to a small one.
   Val aligned_bytes(const TensorType& type) {
     const Dim bytes = type.element_count() * tirc::size_bytes(type.dtype);
-    auto [known, is_new] = sizes_.try_emplace(bytes);
+    auto [known, is_new] = computed_.sizes.try_emplace(bytes);
     if (!is_new) return known->second;
     Val size = code_.constant(DType::f64, static_cast<double>(tirc::size_bytes(type.dtype)));
     for (const Dim& dim : type.shape) size = size * value(dim).to(DType::f64);
@@ -144,15 +154,14 @@ class EntryEmitter {
     return buffer.kind == Buffer::variable ? variable(id).get() : addresses_[id];
   }
 
-  Val address(Place place, DType dtype) {
-    return address(place.buffer) + value(place.offset * tirc::size_bytes(dtype));
+  Val address(Place place) {
+    return address(place.buffer) + value(place.offset * tirc::size_bytes(place.dtype));
   }
 
   void require(Val holds, const std::string& message, const Vals& values) {
     code_.return_if(~holds, [&] {
       frame_words_ = 0;
-      call_host(offsetof(TircHost, fail), {code_.string_address(message), record(values)});
-      return 1;
+      return fail(message, record(values));
     });
   }
 
@@ -176,14 +185,12 @@ class EntryEmitter {
 
   // Values computed in a region do not exist after it.
   void emit(const Steps& steps) {
-    const auto outer_dims = dims_;
-    const auto outer_sizes = sizes_;
+    const Computed outer = computed_;
     for (const Step& step : steps) {
       frame_words_ = 0;
       std::visit([&](const auto& action) { emit(action); }, step.action);
     }
-    dims_ = outer_dims;
-    sizes_ = outer_sizes;
+    computed_ = outer;
   }
 
   Val allocate(Val bytes) {
@@ -214,13 +221,12 @@ class EntryEmitter {
       addresses_[slot.buffer] = block + addresses_[slot.buffer];
   }
 
-  void launch(const Label& label, std::string_view symbol, const Vals& arguments,
-              const Work& work) {
-    const Val launch =
-        record({code_.string_address(label.name), code_.string_address(origins_of(label)),
-                code_.function_address(symbol), record(arguments), value(work.units),
-                value(work.scratch_bytes), value(label.flops), value(label.bytes),
-                value(work.costly_start)});
+  void launch(const Label& label, std::string_view symbol, const Vals& arguments, const Work& work,
+              Dim scratch_bytes) {
+    const Val launch = record(
+        {code_.string_address(label.name), code_.string_address(origins_of(label)),
+         code_.function_address(symbol), record(arguments), value(work.units), value(scratch_bytes),
+         value(label.flops), value(label.bytes), value(work.costly_start)});
     leave_if(call_host(offsetof(TircHost, launch), {launch}).to(DType::i32) != 0);
   }
 
@@ -231,15 +237,14 @@ class EntryEmitter {
       const auto* dim = std::get_if<Dim>(&argument);
       arguments.push_back(dim != nullptr ? value(*dim) : address(std::get<BufferId>(argument)));
     }
-    launch(step.label, kernel.symbol, arguments, step.kernel.work);
+    launch(step.label, kernel.symbol, arguments, step.kernel.work, step.kernel.scratch.bytes());
   }
 
   Val record_tensors(const std::vector<ExternCall::Argument>& tensors) {
     Vals words;
     for (const auto& [type, place] : tensors) {
-      words.insert(words.end(),
-                   {place ? address(*place, type.dtype) : 0, record(values(type.shape)),
-                    type.rank(), static_cast<int64_t>(type.dtype)});
+      words.insert(words.end(), {place ? address(*place) : 0, record(values(type.shape)),
+                                 type.rank(), static_cast<int64_t>(type.dtype)});
     }
     return record(words);
   }
@@ -273,11 +278,11 @@ class EntryEmitter {
     launch(call.label, "tirc_" + std::string(call.op.name()),
            {code_.parameter(0), record_tensors(call.operands), std::ssize(call.operands),
             record_tensors(call.results), std::ssize(call.results), record(attrs)},
-           {1});
+           {1}, 0);
   }
 
   void emit(const ReadSymbol& read) {
-    const Val number = code_.pointer(address(read.place, read.dtype), read.dtype).load();
+    const Val number = code_.pointer(address(read.place), read.place.dtype).load();
     variable(read.symbol).set(min(max(number.to(DType::i64), -largest_size), largest_size));
   }
 
@@ -333,22 +338,19 @@ class EntryEmitter {
     const Val count = value(run.batch);
     const Val turn =
         max(unsigned_quotient(thread_count() * run.cache_bytes, value(run.peak_bytes)), 1);
-    const auto outer_dims = dims_;
-    const auto outer_sizes = sizes_;
+    const Computed outer = computed_;
     code_.loop(0, count, turn, [&](Val first) {
       for (const auto& [buffer, bytes] : run.sliced) {
         const Val start = address(buffer) + first * value(bytes);
         slices_[buffer] = start;
       }
       variable(run.batch).set(min(count - first, turn));
-      dims_.clear();
-      sizes_.clear();
+      computed_ = {};
       emit(run.body);
     });
     variable(run.batch).set(count);
     slices_.clear();
-    dims_ = outer_dims;
-    sizes_ = outer_sizes;
+    computed_ = outer;
   }
 
   Code& code_;
@@ -358,8 +360,7 @@ class EntryEmitter {
   std::unordered_map<BufferId, Val> slices_;  // Of the turn's samples.
   std::unordered_map<Dim, Var> symbols_;
   std::unordered_map<BufferId, Var> variables_;
-  std::unordered_map<Dim, Val> dims_;
-  std::unordered_map<Dim, Val> sizes_;
+  Computed computed_;
   std::unordered_multimap<size_t, Dim> long_broadcasts_;  // By their number of parts.
   int64_t frame_words_ = 0;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lowering/emit/scope.h"
-#include "lowering/plan/program.h"
+#include "lowering/program/program.h"
 
 namespace tirc::lowering {
 

@@ -33,15 +33,14 @@ std::vector<int> lane_counts(const Scope& scope, const Nest& nest) {
   const Loop& loop = nest.loops.back();
   const std::vector<const ExprNode*> nodes = nodes_in(nest.store.value);
   if (diverges(nest.store.value, loop.symbol) || folds_along_data(nodes, loop.symbol)) return {1};
-  const int lanes = scope.target().vector_bytes / static_cast<int>(sizeof(float));
+  const int lanes = scope.target().registers.lanes(DType::f32);
   // Each register of a fold is one chain of dependent additions, so it takes several.
   const bool folds = std::any_of(nodes.begin(), nodes.end(), [&](const ExprNode* node) {
     return node->kind == ExprNode::fold && node->uses(loop.symbol);
   });
   // The steps of a polynomial depend on each other too.
   const bool has_polynomial = std::any_of(nodes.begin(), nodes.end(), [&](const ExprNode* node) {
-    return node->kind == ExprNode::unary && node->operation > Unary::round_away &&
-           node->uses(loop.symbol);
+    return node->is_slow_unary() && node->uses(loop.symbol);
   });
   const int widest = folds ? 4 * lanes : has_polynomial && !calls_libm(nodes) ? 3 * lanes : lanes;
   const Dim extent = loop.end - loop.begin;

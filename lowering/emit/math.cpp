@@ -1,5 +1,7 @@
 #include "lowering/emit/math.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -205,9 +207,12 @@ Val apply(Unary::Kind kind, Val x) {
 }
 
 bool is_vectorised(Unary::Kind kind, DType dtype) {
-  return kind <= Unary::sqrt ||
-         (dtype == DType::f32 && (kind == Unary::exp || kind == Unary::log || kind == Unary::erf ||
-                                  kind == Unary::tanh || kind == Unary::sigmoid));
+  constexpr std::array instructions{Unary::negate,     Unary::abs,  Unary::bit_not,
+                                    Unary::floor,      Unary::ceil, Unary::round_even,
+                                    Unary::round_away, Unary::sqrt};
+  constexpr std::array polynomials{Unary::exp, Unary::log, Unary::erf, Unary::tanh, Unary::sigmoid};
+  return std::ranges::count(instructions, kind) != 0 ||
+         (dtype == DType::f32 && std::ranges::count(polynomials, kind) != 0);
 }
 
 Val decay(Val x) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lowering/emit/code.h"
-#include "lowering/plan/expr.h"
+#include "lowering/program/expr.h"
 
 namespace tirc::lowering {
 

@@ -17,7 +17,7 @@ class ProductEmitter {
         tile_(panels_.tile),
         rows_(scope.dim(kernel.row.end)),
         parked_pitch_(tile_.columns() + tile_.lanes),
-        parked_(code_.stack(DType::f32, tile_.rows * parked_pitch_) + tile_.lanes) {}
+        parked_(code_.stack(tile_.step->sum, tile_.rows * parked_pitch_) + tile_.lanes) {}
 
   void emit(const Units& units) {
     for_each_block(scope_, kernel_.blocking, kernel_.batch.end, kernel_.row.end, units,
@@ -55,8 +55,7 @@ class ProductEmitter {
       at_origin[loop.symbol] = 0;
     }
     operands.row_stride = stride(kernel_.row.symbol);
-    operands.left =
-        scope_.pointer({kernel_.left.buffer, substitute(kernel_.left.offset, at_origin)});
+    operands.left = scope_.pointer(kernel_.left.at(substitute(kernel_.left.offset, at_origin)));
     operands.panel = scope_.pointer(kernel_.right);
 
     const Blocking& blocking = kernel_.blocking;
@@ -81,22 +80,22 @@ class ProductEmitter {
   // `origin` points to the first row and the first panel of the batch.
   void emit_panels(const TileBlock& block, const TileOperands& origin, Val depth,
                    std::optional<Slice> slice) {
-    const Val panel_floats = depth * tile_.columns();
+    const Val panel_elements = tile_.panel_offset(depth);
     const Val steps = slice ? origin.depth[0].count : depth;
     const Val tiles = block.end_tile - block.first_tile;
     code_.loop(block.first_panel, block.end_panel, 1, [&](Val panel) {
       TileOperands operands = origin;
-      operands.panel = origin.panel + panel * panel_floats;
-      Val next = panel_floats;
+      operands.panel = origin.panel + panel * panel_elements;
+      Val next = panel_elements;
       if (slice) {
         const Val to_next_slice =
-            (block.first_panel - panel) * panel_floats + steps * tile_.columns();
-        const Val to_next_block = panel_floats - slice->first * tile_.columns();
-        next = slice->first * tile_.columns() +
+            (block.first_panel - panel) * panel_elements + tile_.panel_offset(steps);
+        const Val to_next_block = panel_elements - tile_.panel_offset(slice->first);
+        next = tile_.panel_offset(slice->first) +
                select(panel + 1 < block.end_panel, next,
                       select(slice->last, to_next_block, to_next_slice));
       }
-      const Prefetcher prefetcher(code_, operands.panel + next, steps * tile_.columns(),
+      const Prefetcher prefetcher(code_, operands.panel + next, tile_.panel_offset(steps),
                                   tiles * steps, std::max(kernel_.blocking.prefetch_lines, 1));
       operands.prefetcher = kernel_.blocking.prefetch_lines > 0 ? &prefetcher : nullptr;
       code_.loop(block.first_tile, block.end_tile, 1, [&](Val tile) {
@@ -106,7 +105,7 @@ class ProductEmitter {
           look_ahead(row, panel);
         } else {
           const Val number = (panel - block.first_panel) * tiles + (tile - block.first_tile);
-          slice->sums = scope_.pointer(kernel_.partial_sums) + number * (tile_.rows * row_floats());
+          slice->sums = scope_.pointer(kernel_.partial_sums) + number * (tile_.rows * row_sums());
           code_.branch(slice->last, [&] { look_ahead(row, panel); });
         }
         emit_tile(operands, row, panel, slice);
@@ -114,13 +113,13 @@ class ProductEmitter {
     });
   }
 
-  int64_t row_floats() const { return int64_t{tile_.vectors} * tile_.lanes; }
+  int64_t row_sums() const { return int64_t{tile_.vectors} * tile_.lanes; }
 
   // Gives `finish` the tile's sums over the whole depth, once the last slice is in.
   void multiply(const RegisterTile& tile, TileOperands operands, bool compact,
                 const std::optional<Slice>& slice, const std::function<void(const Vals&)>& finish) {
     if (!slice) return finish(multiply_tile(scope_, tile, operands, compact));
-    operands.panel = operands.panel + slice->first * tile.columns();
+    operands.panel = operands.panel + tile.panel_offset(slice->first);
     std::vector<Var> totals;
     for (const Val& sum : multiply_tile(scope_, tile, operands, compact))
       totals.emplace_back(code_, sum);
@@ -146,15 +145,15 @@ class ProductEmitter {
     const int64_t panels = panels_.count().is_constant() ? panels_.count().value() : 1;
     for (const Lookahead& lookahead : kernel_.lookaheads) {
       const Dim stride = stride_of(lookahead.place.offset, kernel_.row.symbol).value_or(0);
-      const bool one_run = stride.is_constant() && stride.value() <= lookahead.floats;
-      const int64_t floats =
-          one_run ? lookahead.floats + (tile_.rows - 1) * stride.value() : lookahead.floats;
+      const bool one_run = stride.is_constant() && stride.value() <= lookahead.elements;
+      const int64_t elements =
+          one_run ? lookahead.elements + (tile_.rows - 1) * stride.value() : lookahead.elements;
       // The panels share the work on what they all read.
       const bool shared = !depends_on(lookahead.place.offset, kernel_.column.symbol);
-      const int64_t part = shared ? ceil_div(floats, panels).value() : floats;
+      const int64_t part = shared ? ceil_div(elements, panels).value() : elements;
       const Ptr first = scope_.pointer(lookahead.place) + (shared ? panel * part : Val(0));
       for (int i = 0; i < (one_run ? 1 : tile_.rows); ++i)
-        prefetch_floats(code_, first + scope_.dim(stride) * i, part);
+        prefetch(code_, first + scope_.dim(stride) * i, part);
     }
   }
 
@@ -188,7 +187,7 @@ class ProductEmitter {
           RegisterTile flat = tile;
           flat.rows = 1;
           std::optional<Slice> own = slice;
-          if (own) own->sums = own->sums + i * row_floats();
+          if (own) own->sums = own->sums + i * row_sums();
           multiply(flat, one_row, true, own,
                    [&](const Vals& sums) { park(sums, flat, last, parked_ + i * parked_pitch_); });
         });

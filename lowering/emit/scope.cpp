@@ -9,9 +9,7 @@ namespace {
 
 bool may_fault(const Expr& expr) {
   return std::ranges::any_of(nodes_in(expr), [](const ExprNode* node) {
-    const bool divides = node->kind == ExprNode::binary && !is_float(node->dtype) &&
-                         node->operation >= Binary::divide && node->operation <= Binary::modulo;
-    return divides || node->kind == ExprNode::checked;
+    return node->divides_integers() || node->kind == ExprNode::checked;
   });
 }
 
@@ -155,32 +153,31 @@ Val Scope::evaluate_polynomial(Dim dim, bool in_lanes) {
   return sum + dim.value();
 }
 
-Ptr Scope::pointer(Place place, DType dtype) {
+Ptr Scope::pointer(Place place) {
   const Val address = place.buffer == scratch_buffer ? code_.parameter(3) : argument(place.buffer);
   Ptr base;
-  code_.at_entry([&] { base = code_.pointer(address, dtype); });
+  code_.at_entry([&] { base = code_.pointer(address, place.dtype); });
   return base + dim(place.offset);
 }
 
 // Calls `access` with an address, a first lane and a number of lanes, until all are covered.
-void Scope::for_each_address(Place place, DType dtype,
-                             const std::function<void(Ptr, int, int)>& access) {
+void Scope::for_each_address(Place place, const std::function<void(Ptr, int, int)>& access) {
   const std::span<const Dim> symbols = symbols_in(place.offset);
-  if (!varies(symbols)) return access(pointer(place, dtype), 0, 1);
+  if (!varies(symbols)) return access(pointer(place), 0, 1);
   const int lanes = lane().count;
   const bool gathers = std::any_of(symbols.begin(), symbols.end(), [&](const Dim& symbol) {
     return symbol != lane().symbol && varies({&symbol, 1});
   });
   const std::optional<Dim> stride = gathers ? std::nullopt : stride_of(place.offset, lane().symbol);
-  if (stride == Dim(1)) return access(pointer(place, dtype), 0, lanes);
-  const Ptr base = pointer({place.buffer, stride ? place.offset : 0}, dtype);
+  if (stride == Dim(1)) return access(pointer(place), 0, lanes);
+  const Ptr base = pointer(stride ? place : place.at(0));
   const Val offsets = stride ? dim(*stride) : evaluate(place.offset, true);
   for (int i = 0; i < lanes; ++i) access(base + (stride ? offsets * i : offsets.part(i, 1)), i, 1);
 }
 
-Val Scope::load(Place place, DType dtype) {
+Val Scope::load(Place place) {
   Val result;
-  for_each_address(place, dtype, [&](Ptr address, int first, int count) {
+  for_each_address(place, [&](Ptr address, int first, int count) {
     const Val part = address.load(count);
     result = first == 0 ? part : result.splat(lane().count).with_lane(first, part);
   });
@@ -188,7 +185,7 @@ Val Scope::load(Place place, DType dtype) {
 }
 
 void Scope::store(Place place, Val value) {
-  for_each_address(place, value.dtype(), [&](Ptr address, int first, int count) {
+  for_each_address(place, [&](Ptr address, int first, int count) {
     address.store(value.part(first, count).splat(count));
   });
 }
@@ -246,7 +243,7 @@ Val Scope::compute(const ExprNode& node) {
     case ExprNode::index:
       return evaluate(node.dims[0], true);
     case ExprNode::load:
-      return load({node.buffer, node.dims[0]}, node.dtype);
+      return load(node.place());
     case ExprNode::accumulator:
       return accumulator(lane().count);
     case ExprNode::unary:
@@ -280,7 +277,7 @@ Val Scope::compute(const ExprNode& node) {
     case ExprNode::fold:
       return fold(node);
     case ExprNode::keep:
-      store({node.buffer, node.dims[0]}, operand(0));
+      store(node.place(), operand(0));
       return operand(0);
   }
   throw std::logic_error("unknown kind of expression");
@@ -329,7 +326,7 @@ Val Scope::fold_run(const ExprNode& node, Val begin, Val end, Val identity) {
   const Var total(code_, identity.splat(in_lanes ? lane().count : 1));
   if (!in_lanes && !has_fold_over(body, node.symbol) && !diverges(body, node.symbol)) {
     const int lanes =
-        target_.vector_bytes / static_cast<int>(std::max<int64_t>(size_bytes(node.dtype), 4));
+        target_.registers.bytes / static_cast<int>(std::max<int64_t>(size_bytes(node.dtype), 4));
     const Dim count = node.dims[1] - node.dims[0];
 
     for (const int width : {fold_registers * lanes, lanes}) {

@@ -3,8 +3,8 @@
 #include <variant>
 
 #include "lowering/emit/code.h"
-#include "lowering/plan/kernel.h"
-#include "lowering/target.h"
+#include "lowering/program/kernel.h"
+#include "lowering/target/target.h"
 
 namespace tirc::lowering {
 
@@ -45,7 +45,7 @@ class Scope {
   Val dim(Dim dim);  // In the first lane.
   bool can_evaluate(const Dims& dims) const;
   Val none_negative(const Dims& dims);
-  Ptr pointer(Place place, DType dtype = DType::f32);
+  Ptr pointer(Place place);
   Val value(const Expr& expr);  // A scalar when all lanes agree.
   // Computes now whatever parts can be. Those that may fault wait, unless `expr` is sure to be
   // used.
@@ -76,8 +76,8 @@ class Scope {
   Val argument(const Argument& argument);
   Val evaluate(Dim dim, bool in_lanes);
   Val evaluate_polynomial(Dim dim, bool in_lanes);
-  void for_each_address(Place place, DType dtype, const std::function<void(Ptr, int, int)>& access);
-  Val load(Place place, DType dtype);
+  void for_each_address(Place place, const std::function<void(Ptr, int, int)>& access);
+  Val load(Place place);
   void store(Place place, Val value);
   Val compute(const ExprNode& node);
   Val checked(const ExprNode& node);

@@ -1,11 +1,12 @@
 #include "lowering/emit/tiles.h"
 
+#include "lowering/emit/arch/arch.h"
+
 namespace tirc::lowering {
 namespace {
 
 constexpr int unroll = 4;
 constexpr int64_t most_unrolled_steps = 9;
-constexpr int line_bytes = line_floats * float_bytes;
 
 // Joins neighbouring loops that walk the left operand as one.
 std::vector<Depth> merged(const std::vector<Depth>& loops) {
@@ -43,11 +44,11 @@ class TileEmitter {
         operands_(operands),
         depth_(merged(operands.depth)),
         compact_(compact) {
-    if (tile.along_depth)
-      depth_.back() = {unsigned_quotient(depth_.back().count, tile.lanes),
-                       depth_.back().left_stride * tile.lanes};
+    if (const int64_t run = tile.depth_at_once(); run > 1)
+      depth_.back() = {unsigned_quotient(depth_.back().count, run),
+                       depth_.back().left_stride * run};
     for (int i = 0; i < tile.rows * tile.vectors; ++i)
-      sums_.emplace_back(code_, code_.constant(DType::f32, 0, tile.lanes));
+      sums_.emplace_back(code_, code_.constant(tile.step->sum, 0, tile.lanes));
   }
 
   Vals emit() {
@@ -69,7 +70,7 @@ class TileEmitter {
   void walk(size_t level, Ptr left, Ptr panel) {
     if (level == depth_.size()) return step(left, panel);
     const Depth& loop = depth_[level];
-    const Val panel_stride = steps_from(level + 1) * (tile_.vectors * tile_.lanes);
+    const Val panel_stride = steps_from(level + 1) * tile_.panel_offset(tile_.depth_at_once());
     const auto turns = [&](Val first, int64_t count) {
       const Ptr first_left = left + first * loop.left_stride;
       const Ptr first_panel = panel + first * panel_stride;
@@ -91,17 +92,25 @@ class TileEmitter {
   }
 
   void step(Ptr left, Ptr panel) {
+    const DotStep& step = *tile_.step;
+    const int elements = tile_.lanes * step.depth;
     Vals right;
-    for (int v = 0; v < tile_.vectors; ++v)
-      right.push_back((panel + v * tile_.lanes).load(tile_.lanes));
+    for (int v = 0; v < tile_.vectors; ++v) right.push_back((panel + v * elements).load(elements));
     for (int row = 0; row < tile_.rows; ++row) {
-      const Val factor =
-          (left + operands_.row_stride * row).load(tile_.along_depth ? tile_.lanes : 1);
+      const Val factor = load_factor(left + operands_.row_stride * row);
       for (int v = 0; v < tile_.vectors; ++v) {
         const Var& sum = sums_[row * tile_.vectors + v];
-        sum.set(pinned(scope_, multiply_add(factor, right[v], sum.get())));
+        sum.set(pinned(scope_, dot(step, factor, right[v], sum.get())));
       }
     }
+  }
+
+  // The elements of one step are as wide as a sum, so they are repeated as one.
+  Val load_factor(Ptr left) const {
+    const DotStep& step = *tile_.step;
+    if (tile_.along_depth) return left.load(tile_.lanes * step.depth);
+    if (step.depth == 1) return left.load();
+    return left.as(step.sum).load().splat(tile_.lanes).bits_as(step.left);
   }
 
   Scope& scope_;
@@ -115,11 +124,11 @@ class TileEmitter {
 
 }  // namespace
 
-Prefetcher::Prefetcher(Code& code, Ptr start, Val floats, Val steps, int lines)
+Prefetcher::Prefetcher(Code& code, Ptr start, Val elements, Val steps, int lines)
     : start_(start.as(DType::u8)),
       lines_(lines),
       step_bytes_(
-          min(unsigned_quotient(floats * static_cast<int>(sizeof(float) * unroll), max(steps, 1)),
+          min(unsigned_quotient(elements * (size_bytes(start.dtype()) * unroll), max(steps, 1)),
               line_bytes * lines)),
       offset_(code, 0) {}
 
@@ -129,6 +138,15 @@ void Prefetcher::advance() const {
   offset_.set(offset + step_bytes_);
 }
 
+Val dot(const DotStep& step, Val left, Val right, Val sums) {
+  left = left.splat(right.lanes());
+  if (step.sums == DotStep::Sums::last_operand)
+    return intrinsic(step.intrinsic, {left, right, sums}, sums);
+  if (step.sums == DotStep::Sums::first_operand)
+    return intrinsic(step.intrinsic, {sums, left, right}, sums);
+  return sums + intrinsic(step.intrinsic, {left, right}, sums);
+}
+
 Vals multiply_tile(Scope& scope, const RegisterTile& tile, const TileOperands& operands,
                    bool compact) {
   vacate_registers(scope);
@@ -136,18 +154,22 @@ Vals multiply_tile(Scope& scope, const RegisterTile& tile, const TileOperands& o
 }
 
 Val pinned(Scope& scope, Val sum) {
-  const int register_lanes = lanes_of(Target::of(scope.target().isa));
-  return sum.lanes() >= 4 && sum.lanes() <= register_lanes ? scope.code().pin(sum) : sum;
+  const Target& target = scope.target();
+  if (sum.lanes() < 4 || sum.lanes() > target.real_registers.lanes(sum.dtype())) return sum;
+  return scope.code().pin(sum, arch_of(target).vector_constraint);
 }
 
 void vacate_registers(Scope& scope) {
-  scope.code().vacate_vector_registers(Target::of(scope.target().isa).vector_registers);
+  const Target& target = scope.target();
+  scope.code().vacate_vector_registers(arch_of(target).vector_register,
+                                       target.real_registers.count);
 }
 
-void prefetch_floats(Code& code, Ptr first, int64_t floats) {
-  if (floats > most_unrolled_steps * line_floats)
-    return code.loop(0, floats, line_floats, [&](Val i) { (first + i).prefetch(); });
-  for (int64_t i = 0; i < floats; i += line_floats) (first + i).prefetch();
+void prefetch(Code& code, Ptr first, int64_t elements) {
+  const int64_t line = line_elements(first.dtype());
+  if (elements > most_unrolled_steps * line)
+    return code.loop(0, elements, line, [&](Val i) { (first + i).prefetch(); });
+  for (int64_t i = 0; i < elements; i += line) (first + i).prefetch();
 }
 
 void for_each_block(Scope& scope, const Blocking& blocking, Dim batches, Dim rows,

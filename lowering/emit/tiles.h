@@ -14,8 +14,8 @@ struct Depth {
 // Fetches the weights ahead of their use, a little in each turn of the depth loop.
 class Prefetcher {
  public:
-  // Spreads `floats` from `start` over the tiles that take `steps` steps along the depth in all.
-  Prefetcher(Code& code, Ptr start, Val floats, Val steps, int lines);
+  // Spreads `elements` from `start` over the tiles that take `steps` steps along the depth in all.
+  Prefetcher(Code& code, Ptr start, Val elements, Val steps, int lines);
   void advance() const;
 
  private:
@@ -33,6 +33,9 @@ struct TileOperands {
   const Prefetcher* prefetcher = nullptr;
 };
 
+// Adds the products of two vectors to `sums`.
+Val dot(const DotStep& step, Val left, Val right, Val sums);
+
 // The tile's sums, row by row; one vector a row when it runs along the depth.
 // `compact` trades speed for less code.
 Vals multiply_tile(Scope& scope, const RegisterTile& tile, const TileOperands& operands,
@@ -42,7 +45,7 @@ Vals multiply_tile(Scope& scope, const RegisterTile& tile, const TileOperands& o
 void vacate_registers(Scope& scope);
 // Has a sum computed by this point. Left alone, LLVM gathers loads early and spills what it loaded.
 Val pinned(Scope& scope, Val sum);
-void prefetch_floats(Code& code, Ptr first, int64_t floats);
+void prefetch(Code& code, Ptr first, int64_t elements);
 
 // Some row tiles of one batch, to be multiplied by some panels.
 struct TileBlock {

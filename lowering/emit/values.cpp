@@ -74,8 +74,8 @@ Val Val::to(DType dtype) const {
 }
 
 Val Val::bits_as(DType dtype) const {
-  return {*code_, builder_of(*this).CreateBitCast(raw_, code_->state().type(dtype, lanes())),
-          dtype};
+  const auto count = static_cast<int>(lanes() * size_bytes(dtype_) / size_bytes(dtype));
+  return {*code_, builder_of(*this).CreateBitCast(raw_, code_->state().type(dtype, count)), dtype};
 }
 
 Val Val::splat(int count) const {
@@ -163,6 +163,18 @@ Val intrinsic(std::string_view name, Vals operands) {
   return {first.code(),
           builder_of(first).CreateIntrinsic(id, {first.raw()->getType()}, raw_values(operands)),
           first.dtype()};
+}
+
+Val intrinsic(std::string_view name, const Vals& operands, Val like) {
+  llvm::IRBuilder<>& builder = builder_of(like);
+  const llvm::Intrinsic::ID id = llvm::Function::lookupIntrinsicID("llvm." + std::string(name));
+  std::vector<llvm::Value*> raw = raw_values(operands);
+  // Some take vectors of bytes as vectors of words.
+  for (unsigned i = 0; !llvm::Intrinsic::isOverloaded(id) && i < raw.size(); ++i) {
+    llvm::Type* wanted = llvm::Intrinsic::getType(builder.getContext(), id)->getParamType(i);
+    raw[i] = builder.CreateBitCast(raw[i], wanted);
+  }
+  return {like.code(), builder.CreateIntrinsic(like.raw()->getType(), id, raw), like.dtype()};
 }
 
 Val libm(std::string_view name, Vals operands) {

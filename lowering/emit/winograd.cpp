@@ -75,11 +75,9 @@ class WinogradEmitter {
         panels_(kernel.blocking.panels),
         tile_(panels_.tile),
         axes_(kernel.axes),
-        inputs_(scope.pointer({scratch_buffer, kernel.patch_floats()})),
-        products_(
-            scope.pointer({scratch_buffer,
-                           kernel.patch_floats() + kernel.points() * kernel.input_plane_floats()})),
-        half_done_(code_.stack(DType::f32, kernel.points() * tile_.lanes)),
+        inputs_(scope.pointer(kernel.inputs)),
+        products_(scope.pointer(kernel.products)),
+        half_done_(code_.stack(tile_.step->sum, kernel.points() * tile_.lanes)),
         corners_(code_.stack(DType::i64, 3 * kernel.blocking.block_rows())),
         next_patches_(code_.stack(DType::i64, kernel.blocking.block_rows())) {}
 
@@ -153,8 +151,9 @@ class WinogradEmitter {
                        x * scope_.dim(strides[2] * across.dilation) + panel * part;
     code_.branch(x >= (across.dilation == 1 ? across.taps - 1 : 0), [&] {
       for (int i = 0; i < tile_.rows; ++i)
-        prefetch_floats(code_, code_.pointer((next_patches_ + row + i).load(), DType::f32) + offset,
-                        part);
+        prefetch(code_,
+                 code_.pointer((next_patches_ + row + i).load(), kernel_.image->dtype) + offset,
+                 part);
     });
   }
 
@@ -168,7 +167,7 @@ class WinogradEmitter {
     const auto read = [&](Val piece) {
       const Val down = unsigned_quotient(piece, axes_[1].pieces);
       read_piece({corner[1], corner[2]}, {down, piece - down * axes_[1].pieces},
-                 inputs_ + row * kernel_.row_floats() + piece * kernel_.ins);
+                 inputs_ + row * kernel_.row_elements() + piece * kernel_.ins);
     };
     if (kernel_.pieces() == 1) return read(number(0));
     code_.loop(0, kernel_.pieces(), 1, read);
@@ -191,11 +190,11 @@ class WinogradEmitter {
     code_.branch(~inside, [&] {
       for (const Nest& nest : kernel_.staging) lowering::emit(scope_, nest);
     });
-    Grid pixels = grid(scope_.pointer({scratch_buffer, 0}), kernel_.ins);
+    Grid pixels = grid(scope_.pointer(kernel_.patch), kernel_.ins);
     if (!kernel_.image) return pixels;
     const Ptr in_place = scope_.pointer(kernel_.image->at(kernel_.corner));
     pixels.first =
-        code_.pointer(select(inside, in_place.address(), pixels.first.address()), DType::f32);
+        code_.pointer(select(inside, in_place.address(), pixels.first.address()), in_place.dtype());
     for (int i = 0; i < 2; ++i) {
       const Dim stride = kernel_.image->strides[i + 1] * axes_[i].dilation;
       if (!stride.is_constant() || stride.value() != pixels.strides[i].constant())
@@ -213,7 +212,7 @@ class WinogradEmitter {
     };
     for_each_span(code_, 0, kernel_.ins, tile_.lanes, kernel_.ins % tile_.lanes == 0, [&](Val c) {
       const Grid from{pixels.first + c, pixels.strides};
-      const Grid to = grid(target + c, kernel_.input_plane_floats());
+      const Grid to = grid(target + c, kernel_.input_plane_elements());
       if (axes_[0].side() == 1) return transform(1, from, to);
       if (axes_[1].side() == 1) return transform(0, from, to);
       transform(1, from, grid(half_done_, tile_.lanes));
@@ -228,24 +227,24 @@ class WinogradEmitter {
     const Ptr inputs =
         inputs_ + (kernel_.groups == 1 ? Val(0) : unsigned_quotient(panel, group_panels) * depth);
     const Ptr weights =
-        scope_.pointer(kernel_.filter) + panel * (kernel_.points() * depth * tile_.columns());
+        scope_.pointer(kernel_.filter) + panels_.start(panel, number(kernel_.points() * depth));
     switch_on_panel(code_, panels_, panel, [&](const RegisterTile& tile, bool) {
-      const int64_t point_floats = depth * tile.columns();
+      const int64_t point_elements = tile.panel_offset(depth);
       code_.loop(0, kernel_.points(), 1, [&](Val point) {
-        const Ptr matrix = weights + point * point_floats;
-        const Prefetcher prefetcher(code_, matrix + point_floats, number(point_floats),
+        const Ptr matrix = weights + point * point_elements;
+        const Prefetcher prefetcher(code_, matrix + point_elements, number(point_elements),
                                     tiles * depth, std::max(kernel_.blocking.prefetch_lines, 1));
         code_.loop(0, tiles * tile.rows, tile.rows, [&](Val row) {
           look_ahead(panel, point, row);
           const Vals sums = multiply_tile(
               scope_, tile,
-              {inputs + point * kernel_.input_plane_floats() + row * kernel_.row_floats(),
-               number(kernel_.row_floats()),
+              {inputs + point * kernel_.input_plane_elements() + row * kernel_.row_elements(),
+               number(kernel_.row_elements()),
                {{number(depth), number(1)}},
                matrix,
                kernel_.blocking.prefetch_lines > 0 ? &prefetcher : nullptr});
           const Ptr out =
-              products_ + point * kernel_.product_plane_floats() + row * tile_.columns();
+              products_ + point * kernel_.product_plane_elements() + row * tile_.columns();
           for (int i = 0; i < tile.rows; ++i) {
             for (int v = 0; v < tile.vectors; ++v)
               (out + (i * tile_.columns() + int64_t{v} * tile.lanes))
@@ -271,7 +270,7 @@ class WinogradEmitter {
     const Val first = panel * tile_.columns();
     code_.loop(0, min(outs - first, tile_.columns()), lanes, [&](Val column) {
       Grid points =
-          grid(products_ + row * tile_.columns() + column, kernel_.product_plane_floats());
+          grid(products_ + row * tile_.columns() + column, kernel_.product_plane_elements());
       if (down.side() > 1) {
         const Grid products = std::exchange(points, grid(half_done_, lanes));
         transform_lines(0, products, points,

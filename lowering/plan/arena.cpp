@@ -4,8 +4,6 @@
 #include <map>
 #include <utility>
 
-#include "lowering/plan/draft.h"
-
 namespace tirc::lowering {
 namespace {
 
@@ -54,9 +52,9 @@ void note_buffers(const Step& step, const std::function<void(BufferId)>& note) {
   const auto note_inner = [&](const Steps& steps) {
     for (const Step& inner : steps) note_buffers(inner, note);
   };
-  if (const Label* label = label_of(step)) {
-    for (const BufferId buffer : label->reads) note(buffer);
-    for (const BufferId buffer : label->writes) note(buffer);
+  if (const Access* access = access_of(step)) {
+    for (const BufferId buffer : access->reads) note(buffer);
+    for (const BufferId buffer : access->writes) note(buffer);
   } else if (const auto* read = std::get_if<ReadSymbol>(&step.action)) {
     note(read->place.buffer);
   } else if (const auto* assign = std::get_if<Assign>(&step.action)) {

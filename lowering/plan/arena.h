@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lowering/plan/estimate.h"
-#include "lowering/plan/program.h"
+#include "lowering/choose/estimate.h"
+#include "lowering/program/program.h"
 
 namespace tirc::lowering {
 

@@ -9,7 +9,7 @@
 
 #include "ir/walk.h"
 #include "lowering/plan/arena.h"
-#include "lowering/plan/product.h"
+#include "lowering/plan/planner.h"
 
 namespace tirc::lowering {
 
@@ -50,8 +50,7 @@ Steps Planner::plan_block(const std::function<void()>& plan_steps) {
 void Planner::plan_nodes(const Block& block, std::span<const Value> results,
                          const std::vector<View>& views) {
   for (size_t i = 0; i < results.size(); ++i) destinations_.emplace(results[i], views[i]);
-  const auto by_rows = [&](const Node& convolution) { return runs_by_rows(*this, convolution); };
-  for (const Chain& chain : find_chains(block, groups_, estimate_, by_rows)) {
+  for (const Chain& chain : find_chains(block, groups_, choices_, target_.caches, estimate_)) {
     for (const Link& link : std::span(chain).first(chain.size() - 1))
       streamed_.insert({link.root, link.read});
     chains_[chain.back().root] = chain;
@@ -78,7 +77,7 @@ void Planner::add_checks(const Node& node) {
 
 void Planner::read_symbol(Dim symbol, Value value, const Dims& index) {
   const View* view = memory_.find(value);
-  append(ReadSymbol{symbol, value.dtype(), (view != nullptr ? *view : dense(value)).at(index)});
+  append(ReadSymbol{symbol, (view != nullptr ? *view : dense(value)).at(index)});
 }
 
 void Planner::read_symbols(const Node& node, Value integers, const Dims& entries) {

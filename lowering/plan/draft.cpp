@@ -54,10 +54,6 @@ Dims broadcast_index(const Dims& index, const Dims& shape, const Dims& operand_s
   return result;
 }
 
-Dim size_bytes(const TensorType& type) {
-  return type.element_count() * tirc::size_bytes(type.dtype);
-}
-
 Expr Draft::element(Value value, const Dims& index) {
   for (const Known& known : known_[value]) {
     if (known.index == index) return known.element;
@@ -68,7 +64,7 @@ Expr Draft::element(Value value, const Dims& index) {
   } else if (value.constant() != nullptr && value.constant()->element_count() == 1) {
     result = expr::literal(*value.constant());
   } else if (const View* view = read(value)) {
-    result = expr::load(value.dtype(), view->at(index));
+    result = expr::load(view->at(index));
   } else {
     result = computed_element(*this, *value.node(), index);
     if (contracts_ && !is_exact(value) && value.made_by<Binary>() != nullptr)
@@ -118,7 +114,7 @@ const View* Draft::read(Value value) {
 
 void Draft::note_read(BufferId buffer, Dim bytes) {
   if (buffer == scratch_buffer) return;
-  label_.reads.push_back(buffer);
+  reads_.push_back(buffer);
   label_.bytes = label_.bytes + bytes;
 }
 

@@ -37,10 +37,10 @@ class Draft {
   const View* read(Value value);  // Null when it has no memory.
   void note_read(BufferId buffer, Dim bytes);
   void note_node(const Node& node);
-  void need_scratch(Dim bytes) { scratch_bytes_ = max(scratch_bytes_, bytes); }
 
   Label& label() { return label_; }
-  Dim scratch_bytes() const { return scratch_bytes_; }
+  const std::vector<BufferId>& reads() const { return reads_; }
+  Scratch& scratch() { return scratch_; }
 
  private:
   struct Known {
@@ -54,13 +54,13 @@ class Draft {
   std::unordered_map<Value, std::vector<Known>> known_;
   std::unordered_set<Value> read_;
   Label label_;
-  Dim scratch_bytes_;
+  std::vector<BufferId> reads_;
+  Scratch scratch_;
   int symbol_count_ = 0;
   bool contracts_ = false;
 };
 
 Dims broadcast_index(const Dims& index, const Dims& shape, const Dims& operand_shape);
-Dim size_bytes(const TensorType& type);
 
 // The formulas, by op class. Each gives the result's element at `index`.
 Expr injective_element(Draft& draft, const Node& node, const Dims& index);

@@ -44,9 +44,13 @@ Expr fold(Combine combine, const std::vector<Loop>& loops, Expr body) {
   return body;
 }
 
+Combine combine_of(Reduce::Kind kind) {
+  if (kind == Reduce::max) return Combine::max;
+  if (kind == Reduce::min) return Combine::min;
+  return kind == Reduce::product ? Combine::product : Combine::sum;
+}
+
 Expr element(Draft& draft, const Reduce& op, Value x, Dims index) {
-  constexpr Combine combines[]{Combine::sum, Combine::product, Combine::sum, Combine::max,
-                               Combine::min};
   std::vector<Loop> loops;
   Dim count = 1;
   for (const int64_t axis : op.axes) {
@@ -55,7 +59,7 @@ Expr element(Draft& draft, const Reduce& op, Value x, Dims index) {
     count = count * x.dim(axis);
   }
   const Expr term = draft.element(x, index);
-  if (op.kind != Reduce::mean) return fold(combines[op.kind], loops, term);
+  if (op.kind != Reduce::mean) return fold(combine_of(op.kind), loops, term);
   if (is_float(x.dtype())) return fold(Combine::sum, loops, term) / count_as(x.dtype(), count);
   // Neither the sum nor the count need fit the dtype.
   const Expr total = fold(Combine::sum, loops, expr::cast(DType::i64, term));
@@ -76,17 +80,17 @@ Expr element(Draft& draft, const Softmax& op, Value x, const Dims& index) {
   const DType dtype = x.dtype();
   const Expr top = fold_line(draft, Combine::max_of_numbers, x, index, op.axis, itself);
   // The exponentials wait in the scratch, which the sum, evaluated first, fills.
-  draft.need_scratch(x.dim(op.axis) * tirc::size_bytes(dtype));
+  const Place line = draft.scratch().add("exponentials", dtype, x.dim(op.axis));
   const Expr sum = fold_line(draft, Combine::sum, x, index, op.axis, [&](const Expr& e, Dim i) {
     const Expr shifted = expr::binary(Binary::maximum, expr::number(dtype, -64), e - top);
-    return expr::keep(expr::decay(shifted), {scratch_buffer, i});
+    return expr::keep(expr::decay(shifted), line + i);
   });
   // Only a line of nothing but -inf sums to less than 1.
   const Dim needs_a_number = dtype == DType::f32 ? min(floor_mod(x.dim(op.axis), 8), 1) : 1;
   const Expr least_sum = count_as(dtype, needs_a_number) * expr::number(dtype, 0.5);
   const Expr scale = expr::select(expr::binary(Binary::less, sum, least_sum),
                                   expr::number(dtype, NAN), expr::number(dtype, 1) / sum);
-  return scale * expr::load(dtype, {scratch_buffer, index[op.axis]});
+  return scale * expr::load(line + index[op.axis]);
 }
 
 Expr element(Draft& draft, const LayerNorm& op, Value x, const Dims& index) {

@@ -9,10 +9,9 @@
 #include "ir/ops/product.h"
 #include "ir/ops/reduction.h"
 #include "ir/ops/resize.h"
-#include "ir/passes/exactness.h"
 #include "ir/walk.h"
 #include "lowering/plan/inlining.h"
-#include "lowering/plan/view.h"
+#include "lowering/program/view.h"
 
 namespace tirc::lowering {
 namespace {
@@ -50,52 +49,15 @@ bool maps_index(const Node& node) {
          op.as<Resize>() != nullptr || (op.as<Pad>() != nullptr && !pieces_of(node));
 }
 
-bool reads_each_element_once(const Node& node, size_t operand) {
-  const Op& op = node.op;
-  if (const auto* pool = op.as<Pool2d>())
-    return pool->window[0] <= pool->strides[0] && pool->window[1] <= pool->strides[1];
-  if (op.as<Conv2d>() != nullptr || op.as<Matmul>() != nullptr) {
-    return product_method(node) == ProductMethod::matrix &&
-           (op.as<Matmul>() != nullptr || has_one_tap(node));
-  }
-  if (op.as<TakeAlongAxis>() != nullptr) return operand == 1;
-  if (op.as<Pad>() != nullptr) return operand == 0;
-  return op.as<Reshape>() != nullptr || op.as<Transpose>() != nullptr ||
-         op.as<Slice>() != nullptr || op.as<DepthToSpace>() != nullptr ||
-         op.as<Concatenate>() != nullptr || op.as<Reduce>() != nullptr ||
-         op.as<AdaptivePool2d>() != nullptr;
-}
-
 }  // namespace
-
-ProductMethod product_method(const Node& node) {
-  if (node.result().dtype() != DType::f32) return ProductMethod::loops;
-  if (node.op.as<Matmul>() != nullptr) return ProductMethod::matrix;
-  const auto* conv = node.op.as<Conv2d>();
-  const Tensor* filter = node.operands[1].constant();
-  if (conv == nullptr || filter == nullptr || filter->element_count() == 0)
-    return ProductMethod::loops;
-  const bool depthwise =
-      conv->groups > 1 && filter->shape()[0] == conv->groups && filter->shape()[1] == 1;
-  return depthwise ? ProductMethod::depthwise : ProductMethod::matrix;
-}
-
-bool has_one_tap(const Node& convolution) {
-  const Conv2d& op = *convolution.op.as<Conv2d>();
-  const Value filter = convolution.operands[1];
-  return filter.dim(2) == 1 && filter.dim(3) == 1 && op.before == Dims{0, 0} &&
-         op.after == Dims{0, 0};
-}
 
 bool only_moves(const Node& node) {
   if (const auto* resize = node.op.as<Resize>()) return resize->method == Resize::nearest;
   return node.op.info().fusion == Fusion::injective || pieces_of(node).has_value();
 }
 
-Groups::Groups(const Function& function, const Permissions& permissions)
-    : exact_(permissions.inexact ? find_exact_values(function)
-                                 : std::vector(function.value_count, true)),
-      facts_(function.value_count) {
+Groups::Groups(const Function& function, const Choices& choices, const std::vector<bool>& exact)
+    : choices_(choices), exact_(exact), facts_(function.value_count) {
   number_stages(function.body);
   analyse(function.body);
 }
@@ -152,7 +114,22 @@ void Groups::group(const Node& node) {
   }
 }
 
-Groups::Use Groups::use_of(const Node& node, size_t operand) {
+bool Groups::reads_each_element_once(const Node& node, size_t operand) const {
+  const Op& op = node.op;
+  if (const auto* pool = op.as<Pool2d>())
+    return pool->window[0] <= pool->strides[0] && pool->window[1] <= pool->strides[1];
+  if (op.as<Conv2d>() != nullptr || op.as<Matmul>() != nullptr) {
+    return choices_.of(node).can_stage() && (op.as<Matmul>() != nullptr || has_one_tap(node));
+  }
+  if (op.as<TakeAlongAxis>() != nullptr) return operand == 1;
+  if (op.as<Pad>() != nullptr) return operand == 0;
+  return op.as<Reshape>() != nullptr || op.as<Transpose>() != nullptr ||
+         op.as<Slice>() != nullptr || op.as<DepthToSpace>() != nullptr ||
+         op.as<Concatenate>() != nullptr || op.as<Reduce>() != nullptr ||
+         op.as<AdaptivePool2d>() != nullptr;
+}
+
+Groups::Use Groups::use_of(const Node& node, size_t operand) const {
   if (has_kernel_of_its_own(node) || (node.dynamic && operand >= own_operands(node).size()))
     return Use::stored;
   const Dims& shape = node.operands[operand].shape();
@@ -162,7 +139,7 @@ Groups::Use Groups::use_of(const Node& node, size_t operand) {
   if (op_class == Fusion::elementwise || node.op.as<BroadcastTo>() != nullptr)
     return is_repeated_in(shape, result) ? Use::repeated : Use::once;
   if (op_class == Fusion::product && operand == 0 &&
-      product_method(node) == ProductMethod::depthwise)
+      choices_.of(node).algorithm == Algorithm::depthwise)
     return Use::stored;
   if (node.op.as<Reshape>() != nullptr && merges_axes(node)) return Use::stored;
   return reads_each_element_once(node, operand) ? Use::once : Use::repeated;
@@ -235,7 +212,7 @@ bool Groups::is_staged(Value root, const Node& assembly) {
       concatenate == nullptr || concatenate->known_axis(root.rank()) != root.rank() - 1)
     return false;
   const auto* conv = user->op.as<Conv2d>();
-  return product_method(*user) == ProductMethod::matrix && (conv == nullptr || conv->groups == 1);
+  return choices_.of(*user).can_stage() && (conv == nullptr || conv->groups == 1);
 }
 
 void Groups::choose_hosts(const Node& node) {

@@ -7,20 +7,15 @@
 #include <unordered_map>
 
 #include "ir/function.h"
-#include "lowering/permissions.h"
+#include "lowering/choose/algorithm.h"
 
 namespace tirc::lowering {
-
-// How a convolution or a matmul is computed.
-enum class ProductMethod { matrix, depthwise, loops };
-ProductMethod product_method(const Node& node);
-bool has_one_tap(const Node& convolution);  // And no padding; it may have strides.
 
 bool only_moves(const Node& node);
 
 class Groups {
  public:
-  Groups(const Function& function, const Permissions& permissions);
+  Groups(const Function& function, const Choices& choices, const std::vector<bool>& exact);
 
   bool is_stored(Value value) const { return facts_[value.id()].stored; }
   // The product or reduction whose kernel computes this root's group as its epilogue.
@@ -59,13 +54,15 @@ class Groups {
   void analyse(const Block& block);
   void group(const Node& node);
   void note_use(Value value, const Node* user, Use use);
-  static Use use_of(const Node& node, size_t operand);
+  Use use_of(const Node& node, size_t operand) const;
+  bool reads_each_element_once(const Node& node, size_t operand) const;
   void choose_anchor(const Node& node);
   void choose_assembly(const Node& node);
   bool is_staged(Value root, const Node& assembly);
   void choose_hosts(const Node& node);
 
-  std::vector<bool> exact_;
+  const Choices& choices_;
+  const std::vector<bool>& exact_;
   std::vector<Facts> facts_;
   std::vector<int> block_of_stage_;
 };

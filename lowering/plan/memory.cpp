@@ -4,7 +4,7 @@ namespace tirc::lowering {
 
 View Memory::add(Buffer::Kind kind, const TensorType& type, int64_t position) {
   buffers_.push_back({kind, type, position});
-  return View::dense(static_cast<BufferId>(buffers_.size() - 1), type.shape);
+  return View::dense(static_cast<BufferId>(buffers_.size() - 1), type);
 }
 
 View Memory::add_weight(const Tensor& tensor) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lowering/plan/program.h"
-#include "lowering/weight_pool.h"
+#include "lowering/program/program.h"
+#include "lowering/program/weight_pool.h"
 
 namespace tirc::lowering {
 

@@ -142,7 +142,7 @@ Kernel make_loop_kernel(Draft& draft, Nests nests, bool whole_lines, const Estim
     body.parts.push_back(divide(draft, std::move(nest), body.unit, whole_lines, estimate));
     units = body.parts.size() == 1 ? body.parts[0].units : max(units, body.parts.back().units);
   }
-  return {std::move(body), {units, draft.scratch_bytes()}};
+  return {std::move(body), {units}};
 }
 
 }  // namespace tirc::lowering

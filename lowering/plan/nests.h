@@ -1,8 +1,8 @@
 // Loop nests, and their division into units of work.
 #pragma once
 
+#include "lowering/choose/estimate.h"
 #include "lowering/plan/draft.h"
-#include "lowering/plan/estimate.h"
 
 namespace tirc::lowering {
 

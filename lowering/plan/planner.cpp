@@ -7,9 +7,10 @@
 #include "ir/ops/gather.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/reduction.h"
+#include "ir/passes/exactness.h"
 #include "ir/walk.h"
 #include "lowering/plan/nests.h"
-#include "lowering/plan/product.h"
+#include "lowering/plan/products/product.h"
 
 namespace tirc::lowering {
 namespace {
@@ -28,7 +29,9 @@ std::string name_of(const std::vector<const Node*>& nodes) {
     if (is_concatenate(node) || (computes && only_moves(*node)) ||
         std::find(names.begin(), names.end(), name) != names.end())
       continue;
-    names.insert(node->op.info().fusion > Fusion::injective ? names.begin() : names.end(), name);
+    const Fusion op_class = node->op.info().fusion;
+    const bool leads = op_class != Fusion::elementwise && op_class != Fusion::injective;
+    names.insert(leads ? names.begin() : names.end(), name);
   }
   std::string text;
   for (const std::string_view name : std::span(names).first(std::min(names.size(), most_names)))
@@ -61,8 +64,11 @@ Planner::Planner(const Function& function, const Target& target, const Permissio
                  WeightPool& weights)
     : function_(function),
       target_(target),
-      groups_(function, permissions),
       estimate_(function),
+      exact_(permissions.inexact ? find_exact_values(function)
+                                 : std::vector(function.value_count, true)),
+      choices_(function, target, estimate_, exact_),
+      groups_(function, choices_, exact_),
       samples_(function, target),
       memory_(weights) {}
 
@@ -127,9 +133,9 @@ std::optional<View> Planner::derived_view(const Node& node) {
   Draft draft = new_draft();
   Dims index;
   for (size_t axis = 0; axis < shape.size(); ++axis) index.push_back(draft.new_symbol());
-  draft.override(x, [&](const Dims& at) { return expr::load(x.dtype(), source->at(at)); });
+  draft.override(x, [&](const Dims& at) { return expr::load(source->at(at)); });
   const Dim offset = injective_element(draft, node, index)->dims[0];
-  View view{source->buffer};
+  View view{source->dtype, source->buffer};
   DimMap at_origin;
   for (const Dim& symbol : index) {
     view.strides.push_back(stride_of(offset, symbol).value_or(0));
@@ -172,7 +178,7 @@ TensorType Planner::padded_type(Value value) const {
   const Node* user = groups_.sole_user(value);
   if (user != nullptr && user->op.info().fusion == Fusion::product && user->operands[0] == value &&
       groups_.anchor(value) != nullptr)
-    type.shape.back() = spread_floats(type.shape.back());
+    type.shape.back() = spread_pitch(type.shape.back(), type.dtype);
   return type;
 }
 
@@ -192,7 +198,7 @@ void Planner::compute(Value value, const View& view) {
     return plan_chain(*this, chain->second, view);
   const Node* anchor = known == nullptr ? groups_.anchor(value) : nullptr;
   if (anchor != nullptr && anchor->op.info().fusion == Fusion::product &&
-      product_method(*anchor) != ProductMethod::loops)
+      choices_.of(*anchor).algorithm != Algorithm::loops)
     return plan_product(*this, value, view);
 
   Draft draft = new_draft();
@@ -216,8 +222,7 @@ void Planner::launch_loops(Draft& draft, Nests nests, bool whole_lines, const Vi
   const bool moves_concatenation =
       std::all_of(label.nodes.begin(), label.nodes.end(), only_rearranges) &&
       (std::any_of(label.nodes.begin(), label.nodes.end(), is_concatenate) ||
-       std::any_of(label.reads.begin(), label.reads.end(), concatenated) ||
-       concatenated(view.buffer));
+       std::ranges::any_of(draft.reads(), concatenated) || concatenated(view.buffer));
   if (moves_concatenation) memory_.buffers()[view.buffer].concatenated = true;
   std::string name = (moves_concatenation ? "concat_" : "") + name_of(label.nodes);
   launch(draft, make_loop_kernel(draft, std::move(nests), whole_lines, estimate_), std::move(name),
@@ -231,9 +236,9 @@ void Planner::launch(Draft& draft, Kernel kernel, std::string name, const View& 
             [](const Node* a, const Node* b) { return a->result().id() < b->result().id(); });
   label.name = std::move(name);
   label.bytes = label.bytes + size_bytes(type);
-  label.writes = {view.buffer};
-  label.separates_samples = separates_samples(label, view);
-  append(Launch{std::move(label), std::move(kernel)});
+  kernel.scratch = draft.scratch();
+  Access access{draft.reads(), {view.buffer}, separates_samples(label, view)};
+  append(Launch{std::move(label), std::move(access), std::move(kernel)});
 }
 
 void Planner::assemble(const Node& node, const Pieces& pieces, const View& view) {
@@ -270,24 +275,24 @@ void Planner::assemble(const Node& node, const Pieces& pieces, const View& view)
 }
 
 void Planner::call_extern(const Node& node, const std::vector<bool>& in_place) {
-  ExternCall call{{.name = std::string(node.op.name()), .nodes = {&node}}, node.op};
+  ExternCall call{{.name = std::string(node.op.name()), .nodes = {&node}}, {}, node.op};
   Dims bytes;
   const auto argument = [&](Value value, const View& view, std::vector<BufferId>& buffers) {
     buffers.push_back(view.buffer);
     bytes.push_back(size_bytes(value.type()));
-    return ExternCall::Argument{value.type(), Place{view.buffer, view.offset}};
+    return ExternCall::Argument{value.type(), view.at({})};
   };
   const Values operands = own_operands(node);
   for (size_t i = 0; i < operands.size(); ++i) {
     call.operands.push_back(i < in_place.size() && in_place[i]
                                 ? ExternCall::Argument{operands[i].type()}
-                                : argument(operands[i], dense(operands[i]), call.label.reads));
+                                : argument(operands[i], dense(operands[i]), call.access.reads));
   }
   for (const Value& result : node.results) {
     View view = destination(result);
     if (!view.is_dense(result.shape())) view = new_temporary(result.type());
-    call.results.push_back(argument(result, view, call.label.writes));
-    call.label.separates_samples = separates_samples(call.label, view);
+    call.results.push_back(argument(result, view, call.access.writes));
+    call.access.separates_samples = separates_samples(call.label, view);
     settle(result, view);
   }
   call.label.bytes = sum(bytes);

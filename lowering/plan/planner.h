@@ -1,11 +1,12 @@
 #pragma once
 
-#include "lowering/plan/chains.h"
+#include "lowering/choose/estimate.h"
 #include "lowering/plan/draft.h"
-#include "lowering/plan/estimate.h"
 #include "lowering/plan/inlining.h"
+#include "lowering/plan/products/chains.h"
 #include "lowering/plan/samples.h"
-#include "lowering/target.h"
+#include "lowering/target/permissions.h"
+#include "lowering/target/target.h"
 
 namespace tirc::lowering {
 
@@ -22,6 +23,7 @@ class Planner {
 
   const Target& target() const { return target_; }
   const Estimator& estimator() const { return estimate_; }
+  const Choices& choices() const { return choices_; }
   const Groups& groups() const { return groups_; }
   Memory& memory() { return memory_; }
   Draft new_draft() { return {memory_, groups_}; }
@@ -67,8 +69,10 @@ class Planner {
 
   const Function& function_;
   Target target_;
-  Groups groups_;
   Estimator estimate_;
+  std::vector<bool> exact_;  // By value id.
+  Choices choices_;
+  Groups groups_;
   Samples samples_;
   Memory memory_;
   std::unordered_map<Value, View> destinations_;

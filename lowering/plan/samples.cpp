@@ -10,14 +10,9 @@
 #include "ir/ops/resize.h"
 #include "ir/walk.h"
 #include "lowering/plan/arena.h"
-#include "lowering/plan/draft.h"
 
 namespace tirc::lowering {
 namespace {
-
-// With less traffic to save, a batch stays in the cache as it is.
-constexpr int64_t least_gain_bytes = 2 << 20;
-constexpr int64_t cache_bytes = 1 << 20;
 
 bool spares_first_axis(const Node& node) {
   const auto spared = [](const Ints& axes) { return std::ranges::count(axes, 0) == 0; };
@@ -54,7 +49,8 @@ std::set<BufferId> buffers_of(std::span<const Step> steps) {
 
 }  // namespace
 
-Samples::Samples(const Function& function, const Target& target) : always_(target.apart) {
+Samples::Samples(const Function& function, const Target& target)
+    : always_(target.apart), cache_bytes_(always_ ? 0 : 2 * target.caches.second_level_bytes) {
   const Values& params = function.body.params;
   const auto largest = std::ranges::max_element(params, {}, &Value::rank);
   if (largest == params.end() || largest->rank() == 0 || largest->dim(0).is_constant()) return;
@@ -106,36 +102,44 @@ Dim Samples::sample_bytes(const Label& label) const {
   return with_batch(label.bytes, 1) - with_batch(label.bytes, 0);
 }
 
-void Samples::gather_run(Steps& steps, std::vector<Buffer>& buffers,
-                         const Estimator& estimate) const {
+// The run with the largest sum of gains. A kernel in it finds its tensors in the cache, but fetches
+// its weights for each turn.
+std::span<Step> Samples::choose_run(Steps& steps, const std::vector<Buffer>& buffers,
+                                    const Estimator& estimate) const {
   const auto is_scattered = [&](BufferId id) {
     return id != scratch_buffer && buffers[id].scatters_samples;
   };
-  // A kernel in the run finds its tensors in the cache, but fetches its weights for each turn.
-  size_t first = 0, end = 0;
-  int64_t best = always_ ? 0 : least_gain_bytes, gain = 0;
-  for (size_t start = 0, i = 0; i < steps.size(); ++i) {
-    const Label* label = label_of(steps[i]);
-    const bool joins = label != nullptr && label->separates_samples &&
-                       std::ranges::none_of(label->reads, is_scattered);
-    if (joins)
-      gain += always_ ? 1 : estimate(sample_bytes(*label)) - estimate(with_batch(label->bytes, 0));
-    if (!joins || gain < 0) std::tie(start, gain) = std::pair{i + 1, 0};
-    if (gain > best && (always_ || i > start))
-      std::tie(best, first, end) = std::tuple{gain, start, i + 1};
+  const auto gain_of = [&](const Label& label) {
+    return always_ ? 1 : estimate(sample_bytes(label)) - estimate(with_batch(label.bytes, 0));
+  };
+  const size_t least_steps = always_ ? 1 : 2;
+  std::span<Step> best;
+  int64_t best_gain = 2 * cache_bytes_;  // With less traffic to save, a batch is cached as it is.
+  int64_t gain = 0;
+  for (size_t start = 0, end = 1; end <= steps.size(); ++end) {
+    const Access* access = access_of(steps[end - 1]);
+    const bool joins = access != nullptr && access->separates_samples &&
+                       std::ranges::none_of(access->reads, is_scattered);
+    if (joins) gain += gain_of(*label_of(steps[end - 1]));
+    if (!joins || gain < 0) std::tie(start, gain) = std::pair{end, 0};
+    if (gain > best_gain && end - start >= least_steps)
+      std::tie(best_gain, best) = std::pair{gain, std::span(steps).subspan(start, end - start)};
   }
-  if (first == end) return;
+  return best;
+}
 
-  ForSamples run{.batch = batch_,
-                 .cache_bytes = always_ ? 0 : cache_bytes,
-                 .peak_bytes = 1,
-                 .body = {{Stage{}}}};
-  const auto position = steps.begin() + static_cast<int64_t>(first);
-  for (Step& step : std::span(position, end - first)) {
+void Samples::gather_run(Steps& steps, std::vector<Buffer>& buffers,
+                         const Estimator& estimate) const {
+  const std::span<Step> chosen = choose_run(steps, buffers, estimate);
+  if (chosen.empty()) return;
+  ForSamples run{
+      .batch = batch_, .cache_bytes = cache_bytes_, .peak_bytes = 1, .body = {{Stage{}}}};
+  for (Step& step : chosen) {
     run.peak_bytes = max(run.peak_bytes, sample_bytes(*label_of(step)));
     run.body.push_back(std::move(step));
   }
-  const auto rest = steps.erase(position, position + static_cast<int64_t>(end - first));
+  const auto first = steps.begin() + (chosen.data() - steps.data());
+  const auto rest = steps.erase(first, first + std::ssize(chosen));
   const std::set<BufferId> used_outside = buffers_of(steps);
   std::vector<BufferId> own;
   for (const BufferId id : buffers_of(run.body)) {

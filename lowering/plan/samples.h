@@ -3,9 +3,9 @@
 
 #include <unordered_set>
 
-#include "lowering/plan/estimate.h"
-#include "lowering/plan/program.h"
-#include "lowering/target.h"
+#include "lowering/choose/estimate.h"
+#include "lowering/program/program.h"
+#include "lowering/target/target.h"
 
 namespace tirc::lowering {
 
@@ -27,9 +27,12 @@ class Samples {
   bool keeps_apart(const Node& node) const;
   Dim with_batch(Dim dim, int64_t samples) const;
   Dim sample_bytes(const Label& label) const;
+  std::span<Step> choose_run(Steps& steps, const std::vector<Buffer>& buffers,
+                             const Estimator& estimate) const;
 
-  Dim batch_;    // A constant when the batch is not open.
-  bool always_;  // Whether it pays or not.
+  Dim batch_;            // A constant when the batch is not open.
+  bool always_;          // Whether it pays or not.
+  int64_t cache_bytes_;  // What a turn may touch in one kernel, for each thread.
   std::unordered_set<Value> separate_;
 };
 

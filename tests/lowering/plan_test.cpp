@@ -24,8 +24,8 @@ TEST_CASE("buffers that live at the same time never overlap, whatever the sizes"
     ids.push_back(id);
     const auto [first, last] =
         lives.emplace_back(std::minmax({1 + random() % step_count, 1 + random() % step_count}));
-    std::get<Launch>(steps[first].action).label.writes.push_back(id);
-    std::get<Launch>(steps[last].action).label.reads.push_back(id);
+    std::get<Launch>(steps[first].action).access.writes.push_back(id);
+    std::get<Launch>(steps[last].action).access.reads.push_back(id);
   }
   place_buffers(steps, buffers, ids, Estimator(function));
   const std::vector<Stage::Slot>& slots = std::get<Stage>(steps[0].action).slots;

@@ -11,7 +11,7 @@
 
 #include "ir/interpreter.h"
 #include "ir/walk.h"
-#include "lowering/target.h"
+#include "lowering/target/target.h"
 #include "runtime/artifact_format.h"
 #include "runtime/memory.h"
 #include "tests/support/programs.h"
@@ -186,7 +186,7 @@ Trials seeded_trials(const Function& function, const Ints& sizes, int count, uin
 }
 
 std::vector<std::string> runnable_targets() {
-  if (Target::host().isa == Isa::x86_64_v2) return {"host"};
+  if (Target::host().name == "x86-64-v2") return {"host"};
   return {"host", "x86-64-v2", "x86-64-v4-tiles"};
 }
 

@@ -30,7 +30,7 @@ TEST_CASE("linked code is relocated and run, with its weights and its own data")
   CHECK(weights.add(scalar(1).reshaped({1})) == 0);
   const artifact::Code code = code_in("GOOD_OBJECT");
   CHECK_THAT(code.symbols, Catch::Contains(" tirc_main\n") && !Catch::Contains("unreachable"));
-  const std::string file = artifact::serialize(function, {{Isa::x86_64_v2, code}}, weights);
+  const std::string file = artifact::serialize(function, {{2, code}}, weights);
 
   const float x = 8;
   for (int load = 0; load < 2; ++load) {

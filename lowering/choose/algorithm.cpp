@@ -1,0 +1,55 @@
+#include "lowering/choose/algorithm.h"
+
+#include "ir/ops/product.h"
+#include "ir/walk.h"
+#include "lowering/choose/winograd.h"
+
+namespace tirc::lowering {
+namespace {
+
+ProductChoice choose(const Node& node, const Target& target, const Estimator& estimate,
+                     bool is_exact) {
+  const DotStep* step = target.dot_step(node.result().dtype());
+  if (step == nullptr || step->sum != step->left) return {};
+  if (node.op.as<Matmul>() != nullptr) return {Algorithm::matrix, step};
+  const auto* conv = node.op.as<Conv2d>();
+  const Tensor* filter = node.operands[1].constant();
+  if (conv == nullptr || filter == nullptr || filter->element_count() == 0) return {};
+  const int64_t outs = filter->shape()[0], ins = filter->shape()[1];
+  if (conv->groups > 1 && outs == conv->groups && ins == 1) return {Algorithm::depthwise, step};
+  // Sums of whole numbers are exact when taken directly.
+  if (is_exact) return {Algorithm::matrix, step};
+  auto winograd = choose_winograd(target, *step, window_of(node), ins, conv->groups, estimate);
+  return {winograd ? Algorithm::winograd : Algorithm::matrix, step, std::move(winograd)};
+}
+
+}  // namespace
+
+Choices::Choices(const Function& function, const Target& target, const Estimator& estimate,
+                 const std::vector<bool>& exact) {
+  for_each_node(function.body, [&](const Node& node) {
+    if (node.op.info().fusion == Fusion::product)
+      choices_[&node] = choose(node, target, estimate, exact[node.result().id()]);
+  });
+}
+
+Window window_of(const Node& convolution) {
+  const Conv2d& op = *convolution.op.as<Conv2d>();
+  const Value filter = convolution.operands[1];
+  return {{filter.dim(2).value(), filter.dim(3).value()},
+          op.strides,
+          op.dilations,
+          op.before,
+          op.after,
+          convolution.operands[0].shape(),
+          convolution.result().shape()};
+}
+
+bool has_one_tap(const Node& convolution) {
+  const Conv2d& op = *convolution.op.as<Conv2d>();
+  const Value filter = convolution.operands[1];
+  return filter.dim(2) == 1 && filter.dim(3) == 1 && op.before == Dims{0, 0} &&
+         op.after == Dims{0, 0};
+}
+
+}  // namespace tirc::lowering

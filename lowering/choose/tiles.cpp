@@ -1,0 +1,74 @@
+#include "lowering/choose/tiles.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+namespace tirc::lowering {
+namespace {
+
+// One step along the depth is bound by its arithmetic, its loads or the latency of one sum. Tiles
+// at one of those limits fall a little short of it.
+double step_cycles(const Target& target, const DotStep& step, int rows, int vectors) {
+  const double arithmetic = rows * vectors / step.per_cycle;
+  const double loads = (rows + vectors) / target.caches.loads_per_cycle;
+  return std::max({arithmetic, loads, step.latency_cycles + 0.25}) + 0.05 * loads + 0.05;
+}
+
+}  // namespace
+
+double cycles_of(const Target& target, const RegisterTile& tile, const ProductSize& size) {
+  const int64_t vectors = ceil_quotient(size.columns, tile.lanes);
+  const int64_t whole_panels = vectors / tile.vectors;
+  const auto rest = static_cast<int>(vectors % tile.vectors);
+  const auto cycles = [&](int count) { return step_cycles(target, *tile.step, tile.rows, count); };
+  const double all_panels =
+      static_cast<double>(whole_panels) * cycles(tile.vectors) + (rest > 0 ? cycles(rest) : 0);
+  const int64_t steps = ceil_quotient(size.depth, tile.step->depth);
+  return all_panels * static_cast<double>(ceil_quotient(size.rows, tile.rows) * steps);
+}
+
+RegisterTile choose_tile(const Target& target, const DotStep& step, const ProductSize& size,
+                         int most_rows) {
+  // A narrower vector that the columns fill needs no partial stores.
+  const auto filled = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(size.columns)));
+  const auto lanes = static_cast<int>(
+      std::clamp<int64_t>(filled, step.least_lanes, target.registers.lanes(step.sum)));
+  const int registers = target.registers.count - step.spare_registers;
+  RegisterTile best{&step, 1, 1, lanes};
+  double best_cycles = std::numeric_limits<double>::max();
+  for (int vectors = 1; vectors <= std::min<int64_t>(8, ceil_quotient(size.columns, lanes));
+       ++vectors) {
+    for (int rows = 1; rows <= most_rows && (rows + 1) * vectors <= registers; ++rows) {
+      const RegisterTile tile{&step, rows, vectors, lanes};
+      // Flat tiles stream the panels faster than the second-level cache delivers.
+      if (rows < std::min(most_rows, 4)) continue;
+      // A single column of registers needs several broadcasts in flight.
+      if (vectors == 1 && rows + 5 > registers) continue;
+      if (const double cycles = cycles_of(target, tile, size); cycles < best_cycles) {
+        best = tile;
+        best_cycles = cycles;
+      }
+    }
+  }
+  return best;
+}
+
+std::optional<RegisterTile> tile_along_depth(const Target& target, const DotStep& step,
+                                             const ProductSize& size, int64_t run, int most_rows) {
+  RegisterTile tile{&step, 1, 1, target.registers.lanes(step.sum), true};
+  // Adding up the lanes of each sum takes about as long as this many steps.
+  constexpr int64_t finishing_steps = 12;
+  if (run % tile.depth_at_once() != 0 || size.columns > 4 ||
+      size.columns * (size.depth / tile.depth_at_once() + finishing_steps) >=
+          size.depth / step.depth)
+    return std::nullopt;
+  tile.vectors = static_cast<int>(size.columns);
+  tile.rows = std::min(8 / tile.vectors, most_rows);
+  return tile;
+}
+
+// A stride that is not a constant takes an address register for each row.
+int most_tile_rows(Dim row_stride) { return row_stride.is_constant() ? 12 : 6; }
+
+}  // namespace tirc::lowering

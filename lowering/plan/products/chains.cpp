@@ -1,0 +1,122 @@
+#include "lowering/plan/products/chains.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "ir/ops/movement.h"
+#include "ir/ops/product.h"
+#include "lowering/program/view.h"
+
+namespace tirc::lowering {
+namespace {
+
+// Narrower rows waste too much of their last tile.
+constexpr int64_t least_width = 28;
+// Pictures of open size tend to be larger than the estimate.
+constexpr int64_t open_size_margin = 2;
+
+class Finder {
+ public:
+  Finder(const Groups& groups, const Choices& choices, const Caches& caches,
+         const Estimator& estimate)
+      : groups_(groups),
+        choices_(choices),
+        estimate_(estimate),
+        cache_budget_(caches.second_level_bytes * 25 / 32),
+        least_image_bytes_(caches.second_level_bytes * 3 / 8) {}
+
+  // Whether its kernel can make one row of the result at a time, and the rows are wide enough.
+  bool can_link(Value root) const {
+    const Node* anchor = groups_.anchor(root);
+    const auto* conv = anchor != nullptr ? anchor->op.as<Conv2d>() : nullptr;
+    if (conv == nullptr || size(root.dim(2)) < least_width) return false;
+    const Algorithm algorithm = choices_.of(*anchor).algorithm;
+    return algorithm == Algorithm::depthwise ||
+           (algorithm == Algorithm::matrix && conv->groups == 1);
+  }
+
+  // The longest chain from `root` on.
+  Chain follow(Value root) const {
+    Chain chain;
+    while (true) {
+      Link& link = chain.emplace_back(Link{root, root});
+      const Node* user = groups_.sole_user(root);
+      if (user != nullptr && keeps_rows(*user)) {
+        link.read = user->result();
+        user = groups_.sole_user(link.read);
+      }
+      if (user == nullptr || user->op.as<Conv2d>() == nullptr || user->operands[0] != link.read)
+        return chain;
+      root = groups_.root_of_anchor(*user);
+      if (!can_link(root) || size(link.root.dim(1)) * row_bytes(link.root) < least_image_bytes_)
+        return chain;
+    }
+  }
+
+  // Cuts where the images that must then be stored are the smallest in all.
+  void cut(const Chain& chain, std::vector<Chain>& pieces) const {
+    std::vector<int64_t> stored(chain.size() + 1);
+    std::vector<size_t> start(chain.size() + 1);
+    for (size_t end = 1; end <= chain.size(); ++end) {
+      start[end] = end - 1;
+      int64_t cached = weight_bytes(chain[end - 1].root);
+      for (size_t first = end - 1; first-- > 0;) {
+        const Value root = chain[first].root;
+        cached += weight_bytes(root) +
+                  row_bytes(root) * window_of(*groups_.anchor(chain[first + 1].root)).span(0);
+        if (cached > cache_budget_) break;
+        if (stored[first] < stored[start[end]]) start[end] = first;
+      }
+      const Value last = chain[end - 1].root;
+      stored[end] = stored[start[end]] + size(last.dim(1)) * row_bytes(last);
+    }
+    for (size_t end = chain.size(); end > 0; end = start[end]) {
+      const std::span<const Link> links = std::span(chain).subspan(start[end], end - start[end]);
+      if (links.size() > 1) pieces.emplace_back(links.begin(), links.end());
+    }
+  }
+
+ private:
+  int64_t size(Dim dim) const {
+    return estimate_(dim) * (dim.is_constant() ? 1 : open_size_margin);
+  }
+  int64_t row_bytes(Value image) const {
+    return size(image.dim(2)) * estimate_(image.dim(3)) * tirc::size_bytes(image.dtype());
+  }
+  int64_t weight_bytes(Value root) const {
+    return estimate_(size_bytes(groups_.anchor(root)->operands[1].type()));
+  }
+
+  static bool keeps_rows(const Node& node) {
+    if (node.as<Reshape>() == nullptr) return false;
+    const Value from = node.operands[0];
+    const Value to = node.result();
+    return to.rank() == 4 && to.dim(0) == from.dim(0) && to.dim(1) == from.dim(1);
+  }
+
+  const Groups& groups_;
+  const Choices& choices_;
+  const Estimator& estimate_;
+  int64_t cache_budget_;       // What a chain's rings and weights may take.
+  int64_t least_image_bytes_;  // A smaller image stays in the cache anyway.
+};
+
+}  // namespace
+
+std::vector<Chain> find_chains(const Block& block, const Groups& groups, const Choices& choices,
+                               const Caches& caches, const Estimator& estimate) {
+  const Finder finder(groups, choices, caches, estimate);
+  std::vector<Chain> chains;
+  std::unordered_set<Value> seen;
+  for (const Node* node : block.nodes) {
+    if (node->results.size() != 1 || seen.contains(node->result()) ||
+        !finder.can_link(node->result()))
+      continue;
+    const Chain chain = finder.follow(node->result());
+    for (const Link& link : chain) seen.insert(link.root);
+    finder.cut(chain, chains);
+  }
+  return chains;
+}
+
+}  // namespace tirc::lowering

@@ -1,0 +1,105 @@
+#include <fmt/core.h>
+
+#include "lowering/plan/nests.h"
+#include "lowering/plan/products/product.h"
+
+namespace tirc::lowering {
+namespace {
+
+Dims leading(const Dims& shape, int64_t dropped) { return {shape.begin(), shape.end() - dropped}; }
+
+Dims joined(Dims a, const Dims& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return a;
+}
+
+// Packs a matrix that only the run knows, with a kernel of its own. Its first axes are the
+// matrix's leading ones.
+View pack_at_run_time(Planner& planner, Value matrix, const Panels& panels) {
+  const Dims batches = leading(matrix.shape(), 2);
+  const Dim width = panels.tile.columns();
+  const TensorType type{panels.tile.step->right,
+                        joined(batches, {panels.count(), matrix.dim(-2), width})};
+  const View view = planner.new_temporary(type);
+  Draft draft = planner.new_draft();
+  const auto copy_panels = [&](Dim first, Dim count, Dim columns) {
+    return make_nest(draft, joined(batches, {count, matrix.dim(-2), columns}), [&](Dims index) {
+      const size_t panel = batches.size();
+      index[panel] = index[panel] + first;
+      const Dims source =
+          joined(leading(index, 3), {index[panel + 1], index[panel] * width + index.back()});
+      const Dim offset = panels.start(index[panel], matrix.dim(-2)) +
+                         panels.tile.panel_offset(index[panel + 1], index.back());
+      return Store{view.at(leading(index, 3)) + offset, draft.element(matrix, source)};
+    });
+  };
+  const Dim whole = floor_div(panels.columns, width);
+  const Dim rest = panels.columns - whole * width;
+  Nests nests{copy_panels(0, whole, width), copy_panels(whole, 1, rest)};
+  planner.launch(draft, make_loop_kernel(draft, std::move(nests), true, planner.estimator()),
+                 "pack_matrix", view, type);
+  return view;
+}
+
+// The first panel of the right operand's matrix at `index` of its leading axes.
+Place right_panels(ProductDraft& product, const Panels& panels, const Dims& index) {
+  const Value right = product.right;
+  const Tensor* weights = right.constant();
+  if (weights == nullptr) {
+    const View packed = pack_at_run_time(product.planner, right, panels);
+    product.draft.note_read(packed.buffer, size_bytes(right.type()));
+    return packed.at(index);
+  }
+  const Dims batches = leading(right.shape(), 2);
+  const int64_t depth = right.dim(-2).value();
+  const int64_t columns = right.dim(-1).value();
+  const Tensor packed = pack(
+      {*weights, multiples(depth, columns), 1, tirc::product(batches).value(), depth * columns},
+      panels);
+  return View::dense(product.add_weight(packed).buffer,
+                     {packed.dtype(), joined(batches, {packed.shape()[1]})})
+      .at(index);
+}
+
+}  // namespace
+
+ProductKernel plan_matmul(ProductDraft& product) {
+  Draft& draft = product.draft;
+  const Dims& shape = product.shape;
+  const Value right = product.right;
+  const Dims right_batches = leading(right.shape(), 2);
+  // With one right-hand matrix, the left operand's leading axes are just more rows.
+  const bool flat = tirc::product(right_batches) == 1;
+  const Dims batch_shape = flat ? Dims{} : leading(shape, 2);
+  const Dims row_shape(shape.begin() + std::ssize(batch_shape), shape.end() - 1);
+
+  ProductKernel kernel{draft.new_loop(tirc::product(batch_shape))};
+  kernel.first_row = draft.new_symbol();
+  kernel.end_row = draft.new_symbol();
+  kernel.row = draft.new_loop(tirc::product(row_shape));
+  kernel.column = draft.new_loop(right.dim(-1));
+  kernel.depth = {draft.new_loop(right.dim(-2))};
+  const Dim depth = kernel.depth[0].end;
+  const auto position = [&](Dim row) {
+    return joined(unravel(kernel.batch.symbol, batch_shape), unravel(row, row_shape));
+  };
+
+  const View* left = product.planner.memory().find(product.left);
+  kernel.blocking = product.blocking(
+      {kernel.batch.end, kernel.row.end, depth, kernel.column.end, right.constant() != nullptr,
+       most_tile_rows(left != nullptr ? left->strides[product.left.rank() - 2] : depth)});
+  kernel.right =
+      right_panels(product, kernel.blocking.panels,
+                   broadcast_index(leading(position(0), 1), leading(shape, 2), right_batches));
+  product.read_rows(kernel, [&](Dim row) {
+    return broadcast_index(position(row), leading(shape, 1), leading(product.left.shape(), 1));
+  });
+  kernel.store = product.epilogue(joined(position(kernel.row.symbol), {kernel.column.symbol}),
+                                  {kernel.row.symbol, kernel.column.symbol});
+  product.look_ahead_of_store(kernel);
+  const auto text = [](Dim size) { return size.is_constant() ? to_string(size) : "n"; };
+  product.name = fmt::format("matmul_{}to{}", text(depth), text(kernel.column.end));
+  return kernel;
+}
+
+}  // namespace tirc::lowering

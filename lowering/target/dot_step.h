@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string_view>
+
+#include "ir/type.h"
+
+namespace tirc {
+
+// The instruction at the heart of a product. To each lane of a vector of sums, it adds the products
+// of `depth` neighbouring elements of the left operand with as many of the right one.
+struct DotStep {
+  // Where the instruction takes the sums so far.
+  enum class Sums { last_operand, first_operand, added_afterwards };
+
+  std::string_view name;
+  DType left;
+  DType right;
+  DType sum;
+  int depth;
+  int least_lanes;      // Of the narrowest vector of sums that the instruction takes.
+  int spare_registers;  // What it needs beside the sums and the right operand.
+  double per_cycle;     // How many a core starts.
+  int latency_cycles;
+  std::string_view intrinsic;  // LLVM's name for the instruction, after "llvm.".
+  Sums sums;
+};
+
+}  // namespace tirc
