@@ -7,7 +7,9 @@ namespace {
 
 enum Combine { assign, add, multiply, minimum, maximum };
 
+// A loop updates its own array in place.
 void copy_operand(const TircCall& call) {
+  if (call.results[0].data == call.operands[0].data) return;
   std::memcpy(call.results[0].data, call.operands[0].data, size_bytes(call.results[0]));
 }
 

@@ -17,6 +17,12 @@ class Score:
     failed: str | None = None
     note: str | None = None
 
+    def over(self, other: "Score") -> float | None:
+        """A core's speed can halve within seconds, so each round gives a ratio of its own."""
+        if self.rounds and other.rounds:
+            return statistics.median(a / b for a, b in zip(self.rounds, other.rounds, strict=True))
+        return self.value / other.value if self.value and other.value else None
+
 
 @dataclass
 class Row:
@@ -27,9 +33,9 @@ class Row:
 
     def gain(self, peers: list[str]) -> float | None:
         """How many times better tirc is than the best of these peers. A wrong answer from tirc has no gain."""
-        values = [score.value for name, score in self.scores.items() if name in peers and score.value]
-        ours = self.scores.get(TIRC)
-        return min(values) / ours.value if values and ours and ours.value and not ours.wrong else None
+        ours = self.scores.get(TIRC, Score())
+        gains = [score.over(ours) for name, score in self.scores.items() if name in peers]
+        return None if ours.wrong else min(filter(None, gains), default=None)
 
     @property
     def tirc_is_faulty(self) -> bool:

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "ir/ops/axes.h"
 #include "ir/ops/checks.h"
 #include "ir/ops/loops.h"
 
@@ -72,6 +73,14 @@ void GatherNd::evaluate(const Tensors& in, Tensors& out) const {
   }
   const Ints positions = indexed_slices(in[0].shape(), in[1]);
   out[0] = taken(in[0].reshaped(slices), 0, positions).reshaped(out[0].shape());
+}
+
+// Indices of another rank than 1 shift the axes that follow.
+AxisUse axes_of(const Take& op, const Node& node) {
+  if (node.operands[1].rank() == 1) return {{op.axis}, with_new_axis<Take>};
+  AxisUse use;
+  for (int64_t axis = op.axis; axis < node.result().rank(); ++axis) use.worked.push_back(axis);
+  return use;
 }
 
 }  // namespace tirc

@@ -1,4 +1,5 @@
 ir_sources += files(
+  'axes.cpp',
   'checks.cpp',
   'control.cpp',
   'creation.cpp',

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ir/dim_node.h"
+#include "ir/ops/axes.h"
 #include "ir/ops/checks.h"
 #include "ir/ops/loops.h"
 
@@ -155,5 +156,46 @@ void DepthToSpace::evaluate(const Tensors& in, Tensors& out) const {
   const Tensor blocks = in[0].reshaped({x[0], x[1], x[2], rows, columns, out[0].shape()[3]});
   out[0] = transposed(blocks, {0, 1, 3, 2, 4, 5}).reshaped(out[0].shape());
 }
+
+AxisUse axes_of(const Transpose& op, const Node&) {
+  AxisUse use;
+  for (int64_t axis = 0; axis < std::ssize(op.axes); ++axis) {
+    if (op.axes[axis] != axis) use.worked.push_back(axis);
+  }
+  return use;
+}
+
+AxisUse axes_of(const Concatenate& op, const Node& node) {
+  AxisUse use{.aligned_operands = node.operands.size()};
+  const std::optional<int64_t> known = op.known_axis(node.result().rank());
+  for (int64_t axis = 0; axis < node.result().rank(); ++axis) {
+    if (axis == known.value_or(axis)) use.worked.push_back(axis);
+  }
+  if (known) {
+    use.reordered = [](const Op&, const Reordering& to) -> std::optional<Op> {
+      return Concatenate{to.worked[0]};
+    };
+  }
+  return use;
+}
+
+AxisUse axes_of(const Tile& op, const Node&) {
+  return {sized_axes(op.repeats), [](const Op& tile, const Reordering& to) -> std::optional<Op> {
+            return Tile{to.of(tile.as<Tile>()->repeats, 1)};
+          }};
+}
+
+AxisUse axes_of(const Pad& op, const Node&) {
+  AxisUse use{{}, [](const Op& any, const Reordering& to) -> std::optional<Op> {
+                const Pad& pad = *any.as<Pad>();
+                return Pad{to.of(pad.before, 0), to.of(pad.after, 0), pad.mode};
+              }};
+  for (int64_t axis = 0; axis < std::ssize(op.before); ++axis) {
+    if (op.before[axis] != 0 || op.after[axis] != 0) use.worked.push_back(axis);
+  }
+  return use;
+}
+
+AxisUse axes_of(const DepthToSpace&, const Node&) { return {{1, 2, 3}}; }
 
 }  // namespace tirc

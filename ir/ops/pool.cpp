@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "ir/ops/axes.h"
 #include "ir/ops/checks.h"
 #include "ir/ops/loops.h"
 
@@ -95,5 +96,8 @@ void AdaptivePool2d::evaluate(const Tensors& in, Tensors& out) const {
     return Window{begin, end, end - begin};
   });
 }
+
+AxisUse axes_of(const Pool2d&, const Node&) { return {{1, 2}}; }
+AxisUse axes_of(const AdaptivePool2d&, const Node&) { return {{1, 2}}; }
 
 }  // namespace tirc

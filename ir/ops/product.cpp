@@ -1,5 +1,6 @@
 #include "ir/ops/product.h"
 
+#include "ir/ops/axes.h"
 #include "ir/ops/checks.h"
 #include "ir/ops/loops.h"
 
@@ -183,6 +184,20 @@ void Matmul::evaluate(const Tensors& in, Tensors& out) const {
       }
     });
   });
+}
+
+AxisUse axes_of(const Conv2d&, const Node&) { return {{1, 2, 3}}; }
+AxisUse axes_of(const Conv2dTranspose&, const Node&) { return {{1, 2, 3}}; }
+
+// With one right-hand matrix, all axes but the last are rows alike.
+AxisUse axes_of(const Matmul&, const Node& node) {
+  AxisUse use{.worked = {node.result().rank() - 1}, .only_last = true};
+  if (node.operands[1].rank() == 2) {
+    use.reordered = [](const Op& op, const Reordering& to) {
+      return to.order.size() > 1 ? std::optional(op) : std::nullopt;
+    };
+  }
+  return use;
 }
 
 }  // namespace tirc

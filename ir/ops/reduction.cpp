@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "ir/ops/axes.h"
 #include "ir/ops/checks.h"
 #include "ir/ops/loops.h"
 
@@ -126,6 +127,25 @@ Types LayerNorm::infer(Inference& in) const {
 
 void LayerNorm::evaluate(const Tensors& in, Tensors& out) const {
   map_lines(in[0], in[0].rank() - 1, out[0], normalise, epsilon);
+}
+
+AxisUse axes_of(const Reduce& op, const Node&) {
+  return {op.axes, [](const Op& any, const Reordering& to) -> std::optional<Op> {
+            Reduce reduce{any.as<Reduce>()->kind, to.worked};
+            std::ranges::sort(reduce.axes);
+            return reduce;
+          }};
+}
+
+AxisUse axes_of(const Softmax& op, const Node&) {
+  return {.worked = {op.axis}, .reordered = with_new_axis<Softmax>, .whole_lines = true};
+}
+
+AxisUse axes_of(const LayerNorm&, const Node& node) {
+  return {.worked = {node.result().rank() - 1},
+          .reordered = unchanged,
+          .whole_lines = true,
+          .only_last = true};
 }
 
 }  // namespace tirc

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ir/ops/axes.h"
 #include "ir/ops/checks.h"
 #include "ir/ops/loops.h"
 #include "ir/ops/movement.h"
@@ -121,6 +122,13 @@ void BroadcastTo::evaluate(const Tensors& in, Tensors& out) const {
   } else {
     copy_elements(out[0].shape(), {in[0], broadcast_strides(in[0].shape(), out[0].rank())}, out[0]);
   }
+}
+
+AxisUse axes_of(const BroadcastTo&, const Node& node) {
+  if (std::ranges::any_of(node.result().shape(), may_be_minus_one)) return {};
+  return {{}, [](const Op&, const Reordering& to) -> std::optional<Op> {
+            return BroadcastTo{to.of(to.shape, 1)};
+          }};
 }
 
 }  // namespace tirc

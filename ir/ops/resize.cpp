@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/ops/axes.h"
 #include "ir/ops/checks.h"
 #include "ir/ops/loops.h"
 
@@ -101,6 +102,15 @@ void Resize::evaluate(const Tensors& in, Tensors& out) const {
     x = method == nearest ? taken(x, axes[i], nearest_positions) : blended(x, axes[i], taps);
   }
   out[0] = x;
+}
+
+// Blending the axes in another order would round differently.
+AxisUse axes_of(const Resize& op, const Node&) {
+  return {op.axes, [](const Op& any, const Reordering& to) -> std::optional<Op> {
+            Resize resize = *any.as<Resize>();
+            resize.axes = to.worked;
+            return std::ranges::is_sorted(to.worked) ? std::optional<Op>(resize) : std::nullopt;
+          }};
 }
 
 }  // namespace tirc

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "ir/ops/axes.h"
 #include "ir/ops/checks.h"
 #include "ir/ops/loops.h"
 
@@ -146,5 +147,7 @@ void Unique::evaluate(const Tensors& in, Tensors& out) const {
   }
   *out[3].data<int64_t>() = std::ssize(order);
 }
+
+AxisUse axes_of(const ArgReduce& op, const Node&) { return {{op.axis}, with_new_axis<ArgReduce>}; }
 
 }  // namespace tirc

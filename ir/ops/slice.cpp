@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ir/ops/axes.h"
 #include "ir/ops/checks.h"
 #include "ir/ops/loops.h"
 #include "ir/ops/movement.h"
@@ -91,6 +92,14 @@ void Slice::evaluate(const Tensors& in, Tensors& out) const {
     strides.push_back(range.step.value());
   }
   copy_elements(out[0].shape(), View::strided(in[0], firsts, strides), out[0]);
+}
+
+AxisUse axes_of(const Slice& op, const Node&) {
+  return {op.axes, [](const Op& any, const Reordering& to) -> std::optional<Op> {
+            Slice slice = *any.as<Slice>();
+            slice.axes = to.worked;
+            return slice;
+          }};
 }
 
 }  // namespace tirc

@@ -3,12 +3,7 @@
 #include <algorithm>
 
 #include "ir/ops/control.h"
-#include "ir/ops/gather.h"
 #include "ir/ops/movement.h"
-#include "ir/ops/product.h"
-#include "ir/ops/reduction.h"
-#include "ir/ops/resize.h"
-#include "ir/ops/search.h"
 #include "ir/passes/layout.h"
 #include "ir/passes/passes.h"
 #include "ir/walk.h"
@@ -18,65 +13,27 @@ namespace {
 
 using Layouts = std::vector<Layout>;
 
-// The operands that must be stored in the same order as the result, for ops that take any order.
-Values aligned_operands(const Node& node) {
-  if (node.dynamic) return {};
-  if (is_elementwise(node)) return node.operands;
-  if (const auto* concatenate = node.as<Concatenate>()) {
-    return concatenate->axis.is_constant() ? node.operands : Values{};
-  }
-  const bool aligns_first =
-      node.as<Slice>() || node.as<Pad>() || node.as<Tile>() || node.as<Reduce>() ||
-      node.as<Softmax>() || node.as<Resize>() || node.as<ArgReduce>() ||
-      (node.as<BroadcastTo>() && are_plain_sizes(node.result().shape())) ||
-      (node.as<Take>() && node.operands[1].rank() == 1) || node.as<LayerNorm>() ||
-      (node.as<Matmul>() && node.operands[1].rank() == 2);
-  return aligns_first ? Values{node.operands[0]} : Values{};
+// How the op treats its axes, if it can take them in another order.
+std::optional<AxisUse> reorderable(const Node& node) {
+  const std::optional<AxisUse> use = axis_use(node);
+  return use && use->reordered ? use : std::nullopt;
 }
 
-// The logical axes that the op's attributes name, or that it works along.
-Ints named_axes(const Node& node) {
-  const int64_t rank = node.result().rank();
-  if (const auto* concatenate = node.as<Concatenate>()) return {*concatenate->known_axis(rank)};
-  if (node.as<LayerNorm>() || node.as<Matmul>()) return {rank - 1};
-  for (const Attr& attr : node.op.attrs()) {
-    if (attr.name == "axis") return {*std::get<int64_t*>(attr.field)};
-    if (attr.name == "axes") return *std::get<Ints*>(attr.field);
-  }
-  return {};
-}
-
-Dims reordered(const Dims& dims, const Order& order, Dim filler) {
-  Dims result;
-  for (int64_t axis : order) result.push_back(axis == no_axis ? filler : dims[axis]);
-  return result;
+// The operands that must be stored in the same order as the result.
+std::span<const Value> aligned_operands(const Node& node, const AxisUse& use) {
+  return std::span(node.operands).first(use.aligned_operands);
 }
 
 // The op for operands that are stored in `order`, if there is one.
-std::optional<Op> op_in_order(const Node& node, const Op& op, const Dims& shape,
+std::optional<Op> op_in_order(const AxisUse& use, const Op& op, const Dims& shape,
                               const Order& order) {
-  const Ints named = named_axes(node);
-  Ints axes = named;
-  for (int64_t& axis : axes) axis = position_in(order, axis);
-  const bool ends_last = !axes.empty() && axes[0] == std::ssize(order) - 1;
-  if (op.as<LayerNorm>()) return ends_last ? std::optional(op) : std::nullopt;
-  if (op.as<Matmul>()) return ends_last && order.size() > 1 ? std::optional(op) : std::nullopt;
-  // Along the last axis, softmax is fast enough to pay for a transpose.
-  if (op.as<Softmax>() && !ends_last && named[0] == std::ssize(shape) - 1) return std::nullopt;
-  if (op.as<Resize>() && !std::is_sorted(axes.begin(), axes.end())) return std::nullopt;
-  if (op.as<Reduce>()) std::sort(axes.begin(), axes.end());
-  if (op.as<Concatenate>()) return Concatenate{axes[0]};
-  if (op.as<BroadcastTo>()) return BroadcastTo{reordered(shape, order, 1)};
-  if (const auto* tile = op.as<Tile>()) return Tile{reordered(tile->repeats, order, 1)};
-  if (const auto* pad = op.as<Pad>()) {
-    return Pad{reordered(pad->before, order, 0), reordered(pad->after, order, 0), pad->mode};
-  }
-  return op.edited([&](const Attrs& attrs) {
-    for (const Attr& attr : attrs) {
-      if (attr.name == "axis") *std::get<int64_t*>(attr.field) = axes[0];
-      if (attr.name == "axes") *std::get<Ints*>(attr.field) = axes;
-    }
-  });
+  Reordering to{order, use.worked, shape};
+  for (int64_t& axis : to.worked) axis = position_in(order, axis);
+  // Along the last axis, an op on whole lines is fast enough to pay for a transpose.
+  const bool stays_last =
+      use.only_last || (use.whole_lines && use.worked[0] == std::ssize(shape) - 1);
+  if (stays_last && to.worked[0] != std::ssize(order) - 1) return std::nullopt;
+  return use.reordered(op, to);
 }
 
 // For each value, the order in which a later transpose would store it, where there is one.
@@ -88,8 +45,9 @@ std::vector<Order> find_wanted_orders(const Function& function) {
       for (int64_t& axis : order) axis = transpose->axes[axis];
       wanted[node->operands[0].id()] = order.empty() ? transpose->axes : order;
     }
-    if (node->as<Matmul>() || node->as<LayerNorm>()) continue;
-    for (Value operand : aligned_operands(*node)) {
+    const std::optional<AxisUse> use = reorderable(*node);
+    if (!use || use->only_last) continue;
+    for (Value operand : aligned_operands(*node, *use)) {
       const Order& order = wanted[node->result().id()];
       if (!order.empty() && operand.rank() == std::ssize(order)) wanted[operand.id()] = order;
     }
@@ -245,7 +203,7 @@ class LayoutChooser {
     } else {
       include_axis(order, 0);  // A batch of one keeps its axis.
     }
-    const Op reshape = Reshape{reordered(shape, order, 1)};
+    const Op reshape = Reshape{Reordering{order}.of(shape, 1)};
     return {rewriter.builder().call(reshape, {stored_as(rewriter, layout, source)}), order};
   }
 
@@ -262,7 +220,9 @@ class LayoutChooser {
   }
 
   std::optional<Layout> aligned(Rewriter& rewriter, const Node& old) {
-    const Values sources = aligned_operands(old);
+    const std::optional<AxisUse> use = reorderable(old);
+    if (!use) return std::nullopt;
+    const std::span<const Value> sources = aligned_operands(old, *use);
     const auto has_layout = [&](Value value) { return layouts_[value.id()].has_value(); };
     if (std::none_of(sources.begin(), sources.end(), has_layout)) return std::nullopt;
     const Dims shape = rewriter.mapped(old.result().shape());
@@ -281,10 +241,10 @@ class LayoutChooser {
         include_axis(order, axis);
       }
     }
-    for (int64_t axis : named_axes(old)) include_axis(order, axis);
+    for (int64_t axis : use->worked) include_axis(order, axis);
     // New axes can go anywhere, so they go where they will be wanted.
     if (order != main.order && main.is_stored_as(wanted)) order = wanted;
-    const std::optional<Op> op = op_in_order(old, rewriter.mapped(old.op), shape, order);
+    const std::optional<Op> op = op_in_order(*use, rewriter.mapped(old.op), shape, order);
     if (!op) return std::nullopt;
 
     Values operands;

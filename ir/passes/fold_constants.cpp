@@ -16,29 +16,49 @@ constexpr double max_repeated_elements = 1 << 14;
 constexpr double max_computed_elements = 1 << 22;
 constexpr double max_multiplications = 1 << 30;  // The interpreter takes seconds for these.
 
-constexpr int64_t max_total_growth_bytes = 1 << 29;  // Of all results over their operands.
+constexpr double max_total_growth_bytes = 1 << 29;  // Of all results over their operands.
 
 bool only_repeats(const Op& op) {
   return op.as<BroadcastTo>() || op.as<Tile>() || op.as<Pad>() || op.as<Full>() || op.as<Zeros>() ||
          op.as<Ones>() || op.as<Eye>();
 }
 
-bool is_worth_folding(const Op& op, const Tensors& operands) {
+// If it is, takes what the results add to the operands' size out of `spare_bytes`.
+bool is_worth_folding(const Op& op, const Tensors& operands, double& spare_bytes) {
   Types types;
-  double read = 0;
+  double read = 0, growth_bytes = 0;
   for (const Tensor& operand : operands) {
     types.push_back(operand.type());
     read += operand.element_count();
+    growth_bytes -= operand.size_bytes();
   }
   Inference inference(types);
   double written = 0;
-  for (const TensorType& type : op.infer(inference)) written += type.element_count().value();
+  for (const TensorType& type : op.infer(inference)) {
+    const auto count = static_cast<double>(type.element_count().value());
+    written += count;
+    growth_bytes += count * size_bytes(type.dtype);
+  }
   if (op.info().fusion == Fusion::product &&
       written * operands[0].shape().back() > max_multiplications) {
     return false;
   }
-  if (only_repeats(op)) return written <= std::max(2 * read, max_repeated_elements);
-  return written <= std::max(2 * read, max_computed_elements);
+  const double most = only_repeats(op) ? max_repeated_elements : max_computed_elements;
+  if (written > std::max(2 * read, most) || growth_bytes > spare_bytes) return false;
+  spare_bytes -= std::max(growth_bytes, 0.0);
+  return true;
+}
+
+std::optional<Tensors> fold_within(const Op& op, const Tensors& operands, double& spare_bytes) {
+  if (op.info().random || op.info().fusion == Fusion::control || !has_constant_attrs(op)) {
+    return std::nullopt;
+  }
+  try {
+    if (!is_worth_folding(op, operands, spare_bytes)) return std::nullopt;
+    return evaluate(op, operands);
+  } catch (const Error&) {
+    return std::nullopt;  // The fault belongs to the run, which may never reach this op.
+  }
 }
 
 // Keeps folded tensors out of the new function until something else needs them, so that each step
@@ -57,17 +77,8 @@ class Folder {
       if (!tensor) return std::nullopt;
       operands.push_back(*tensor);
     }
-    int64_t growth = 0;
-    for (const Value result : old.results) {
-      const Dim count = result.type().element_count();
-      if (count.is_constant())
-        growth += std::min(count.value(), max_total_growth_bytes) * size_bytes(result.dtype());
-    }
-    for (const Tensor& operand : operands) growth -= operand.size_bytes();
-    if (growth > 0 && growth_ + growth > max_total_growth_bytes) return std::nullopt;
-    const std::optional<Tensors> results = try_fold(rewriter.mapped(old.op), operands);
+    const auto results = fold_within(rewriter.mapped(old.op), operands, spare_bytes_);
     if (!results) return std::nullopt;
-    growth_ += std::max<int64_t>(growth, 0);
     for (size_t i = 0; i < results->size(); ++i) tensors_[old.results[i].id()] = (*results)[i];
     for (Value operand : old.operands) {
       if (--unfolded_uses_[operand.id()] == 0) tensors_[operand.id()].reset();
@@ -84,20 +95,14 @@ class Folder {
   std::vector<int64_t> unfolded_uses_;
   std::vector<std::optional<Tensor>> tensors_;
   ScopedCache<Value> made_;
-  int64_t growth_ = 0;
+  double spare_bytes_ = max_total_growth_bytes;
 };
 
 }  // namespace
 
 std::optional<Tensors> try_fold(const Op& op, const Tensors& operands) {
-  if (op.info().random || op.info().fusion == Fusion::control || !has_constant_attrs(op)) {
-    return std::nullopt;
-  }
-  try {
-    return is_worth_folding(op, operands) ? std::optional(evaluate(op, operands)) : std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;  // The fault belongs to the run, which may never reach this op.
-  }
+  double spare_bytes = max_total_growth_bytes;
+  return fold_within(op, operands, spare_bytes);
 }
 
 Function fold_constants(const Function& function) {

@@ -16,33 +16,6 @@ Ints sized_positions(const Layout& layout, const Order& order) {
   return positions;
 }
 
-Ints sized_axes(const Dims& shape) {
-  Ints axes = first_integers(std::ssize(shape));
-  std::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
-  return axes;
-}
-
-// Moves the fewest leading axes that have equal products out of `rest`.
-std::optional<AxisGroup> take_group(AxisGroup& rest, const Dims& from, const Dims& to) {
-  Dim from_count = 1;
-  for (auto i = rest.from.begin(); i != rest.from.end();) {
-    from_count = from_count * from[*i++];
-    Dim to_count = 1;
-    for (auto j = rest.to.begin(); j != rest.to.end();) {
-      to_count = to_count * to[*j++];
-      if (from_count != to_count) continue;
-      const AxisGroup group{{rest.from.begin(), i}, {rest.to.begin(), j}};
-      rest = {{i, rest.from.end()}, {j, rest.to.end()}};
-      return group;
-    }
-  }
-  return std::nullopt;
-}
-
-AxisGroup reversed(const AxisGroup& group) {
-  return {{group.from.rbegin(), group.from.rend()}, {group.to.rbegin(), group.to.rend()}};
-}
-
 }  // namespace
 
 int64_t position_in(const Order& order, int64_t logical_axis) {
@@ -88,21 +61,6 @@ Value rearrange(Builder& builder, const Layout& layout, const Order& order) {
     value = builder.call(Transpose{axes}, {value});
   }
   return value.shape() == shape ? value : builder.call(Reshape{shape}, {value});
-}
-
-std::vector<AxisGroup> group_axes(const Dims& from, const Dims& to) {
-  AxisGroup rest{sized_axes(from), sized_axes(to)};
-  std::vector<AxisGroup> groups;
-  while (const auto group = take_group(rest, from, to)) groups.push_back(*group);
-  // What is left is equal only by a guard. Its last axes may still pair up.
-  const size_t middle = groups.size();
-  rest = reversed(rest);
-  while (const auto group = take_group(rest, from, to)) {
-    groups.insert(groups.begin() + middle, reversed(*group));
-  }
-  if (!rest.from.empty() || !rest.to.empty())
-    groups.insert(groups.begin() + middle, reversed(rest));
-  return groups;
 }
 
 }  // namespace tirc

@@ -1,6 +1,7 @@
 // A value of the old function as a rearrangement of one that the new function has.
 #pragma once
 
+#include "ir/ops/axes.h"
 #include "ir/passes/support.h"
 
 namespace tirc {
@@ -27,12 +28,5 @@ void include_axis(Order& order, int64_t logical_axis);
 
 // Its elements, stored in another order. That has all axes whose size is not 1.
 Value rearrange(Builder& builder, const Layout& layout, const Order& order);
-
-// Axes of a reshape's operand and of its result that hold the same elements. None has size 1.
-struct AxisGroup {
-  Ints from;
-  Ints to;
-};
-std::vector<AxisGroup> group_axes(const Dims& from, const Dims& to);
 
 }  // namespace tirc

@@ -3,11 +3,44 @@
 #include <algorithm>
 
 namespace tirc::lowering {
+namespace {
 
-// A turn of the depth loop is four steps, and the block's tiles share the fetching.
+// With fewer tiles of rows, a panel is read too seldom for its place in a cache to matter.
+constexpr int64_t least_tiles_to_slice = 4;
+
+// A paired tile has so few rows that its panel must come from the first-level cache. For any other,
+// it is enough that a panel and a block of rows stay in the second.
+int64_t choose_slice_depth(const Caches& caches, const RegisterTile& tile,
+                           const ProductShape& shape, const ProductSize& size) {
+  if (!shape.sliceable) return 0;
+  const int64_t most =
+      tile.paired ? caches.first_level_bytes / 2 / (tile.columns() * size_bytes(tile.step->right))
+                  : caches.second_level_bytes / 1024;
+  const int64_t least_to_slice = tile.paired ? most * 5 / 4 : 2 * most;
+  if (shape.depth.is_constant() && size.depth > least_to_slice &&
+      size.rows >= least_tiles_to_slice * tile.rows) {
+    const int64_t line = line_elements(tile.step->left);
+    return ceil_quotient(size.depth, line * ceil_quotient(size.depth, most)) * line;
+  }
+  return shape.depth.upper_bound() > longest_sum ? longest_sum / 4 : 0;
+}
+
+// When the panels stay in the second-level cache, the rows stay in the first. Otherwise each panel
+// comes from afar, and has to serve many rows.
+int64_t choose_block_tiles(const Caches& caches, const RegisterTile& tile, int64_t depth,
+                           bool panels_stay) {
+  if (tile.paired) return (panels_stay ? 32 : 64) / tile.rows;
+  const int64_t tile_bytes = tile.rows * depth * size_bytes(tile.step->left);
+  return panels_stay
+             ? std::clamp<int64_t>(caches.first_level_bytes / 2 / tile_bytes, 2, 32)
+             : std::max<int64_t>(caches.second_level_bytes / 2 / tile_bytes, 128 / tile.rows);
+}
+
+}  // namespace
+
+// The block's tiles share the fetching.
 int prefetch_lines(const RegisterTile& tile, int64_t rows) {
-  const int64_t turn_lines =
-      tile.panel_offset(4 * tile.step->depth) / line_elements(tile.step->right);
+  const int64_t turn_lines = tile.panel_offset(tile.turn_depth()) / line_elements(tile.step->right);
   return static_cast<int>(
       std::clamp<int64_t>(ceil_quotient(turn_lines, ceil_quotient(rows, tile.rows)), 1, 4));
 }
@@ -21,25 +54,30 @@ Blocking choose_blocking(const Target& target, const DotStep& step, const Produc
   } else if (size.rows < most_rows) {
     size.rows = 4;  // A batch of one runs row by row, and a larger one should find a tile.
   }
-  const RegisterTile tile = tile_along_depth(target, step, size, shape.contiguous_run, most_rows)
-                                .value_or(choose_tile(target, step, size, most_rows));
-  Blocking blocking{{tile, shape.columns, shape.trimmed}};
+  RegisterTile tile = tile_along_depth(target, step, size, shape.contiguous_run, most_rows)
+                          .value_or(choose_tile(target, step, size, most_rows));
+  if (shape.may_pair) tile = paired_tile(target, tile, size).value_or(tile);
 
   const Caches& caches = target.caches;
   const int64_t right_bytes = size.depth * size.columns * size_bytes(step.right);
-  const int64_t tile_bytes = tile.rows * size.depth * size_bytes(step.left);
-  // When the panels stay in the second-level cache, the rows stay in the first. Otherwise each
-  // panel comes from afar, and has to serve many rows.
-  blocking.block_tiles =
-      right_bytes <= caches.second_level_bytes / 2
-          ? std::clamp<int64_t>(caches.first_level_bytes / 2 / tile_bytes, 2, 32)
-          : std::max<int64_t>(caches.second_level_bytes / 2 / tile_bytes, 128 / tile.rows);
-  if (right_bytes > caches.first_level_bytes)
-    blocking.prefetch_lines = prefetch_lines(tile, std::min(size.rows, blocking.block_rows()));
+  const bool panels_stay = right_bytes <= caches.second_level_bytes / 2;
+  Blocking blocking{{tile, shape.columns, shape.trimmed}};
+  blocking.slice_depth = choose_slice_depth(caches, tile, shape, size);
+  const int64_t depth =
+      blocking.slice_depth != 0 ? std::min(blocking.slice_depth, size.depth) : size.depth;
+  blocking.block_tiles = choose_block_tiles(caches, tile, depth, panels_stay);
+  const int64_t block_rows = std::min(size.rows, blocking.block_rows());
+  if (blocking.slice_depth != 0) {
+    const int64_t sum_bytes = block_rows * tile.columns() * size_bytes(step.sum);
+    blocking.block_panels =
+        std::clamp<int64_t>(caches.second_level_bytes / (tile.paired ? 8 : 4) / sum_bytes, 1,
+                            ceil_quotient(size.columns, tile.columns()));
+  }
+  // A prefetch costs a paired tile one of the loads that it is short of.
+  if (tile.paired ? !panels_stay : right_bytes > caches.first_level_bytes)
+    blocking.prefetch_lines = prefetch_lines(tile, block_rows);
   // Threads share the smaller matrix and divide the larger.
   blocking.split_panels = if_negative(2 * shape.batches * shape.rows - shape.columns, 1, 0);
-  if (shape.sliceable && shape.depth.upper_bound() > longest_sum)
-    blocking.slice_depth = longest_sum / 4;
   return blocking;
 }
 

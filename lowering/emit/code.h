@@ -40,7 +40,8 @@ class Val {
   Val to(DType dtype) const;  // As C converts.
   Val bits_as(DType dtype) const;
   Val splat(int lanes) const;
-  Val part(int first, int count) const;  // A scalar when count is 1.
+  Val part(int first, int count) const;                 // A scalar when count is 1.
+  Val shuffled(const std::vector<int>& sources) const;  // Lane i becomes lane sources[i].
   Val with_lane(int lane, Val scalar) const;
 
  private:
@@ -77,6 +78,8 @@ Val min(Val a, Val b);  // b, when either is NaN.
 Val max(Val a, Val b);
 Val multiply_add(Val a, Val b, Val c);  // Fused where the target can.
 Val any(Val conditions);
+// Combines the halves of a vector, until a scalar is left.
+Val across_lanes(Val vector, const std::function<Val(Val, Val)>& combine);
 
 // An LLVM intrinsic whose operands and result have one type, by its name after "llvm.".
 Val intrinsic(std::string_view name, Vals operands);

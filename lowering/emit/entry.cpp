@@ -94,7 +94,8 @@ class EntryEmitter {
         dim.kind() == Dim::Kind::broadcast ? values(broadcast_parts(dim)) : values(dim.operands());
     if (dim.upper_bound() > largest_exact || dim.lower_bound() < -largest_exact)
       refuse_overflow(dim, operands);
-    return computed_.dims[dim] = dim_step(dim, operands);
+    const Val result = dim_step(dim, operands);
+    return depends_on_capacity(dim) ? result : computed_.dims[dim] = result;
   }
 
   // In a sum of many tensors, each size is the broadcast of an earlier one and one more part. That

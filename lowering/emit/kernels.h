@@ -14,6 +14,7 @@ void emit(Scope& scope, const LoopKernel& kernel, const Units& units);
 void emit(Scope& scope, const ProductKernel& kernel, const Units& units);
 void emit(Scope& scope, const DepthwiseKernel& kernel, const Units& units);
 void emit(Scope& scope, const ChainKernel& kernel, const Units& units);
+void emit(Scope& scope, const SoftmaxKernel& kernel, const Units& units);
 void emit(Scope& scope, const WinogradKernel& kernel, const Units& units);
 
 // Covers [begin, end), at least `width` long, with spans of that width. The last moves back to end

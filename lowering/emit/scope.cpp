@@ -15,6 +15,7 @@ bool may_fault(const Expr& expr) {
 
 // Independent chains that hide the latency of an addition, or of a polynomial.
 constexpr int fold_registers = 4;
+constexpr int widest_spacing = 4;  // Of elements that are worth loading as one run.
 
 bool has_fold_over(const Expr& expr, Dim symbol) {
   const std::vector<const ExprNode*> nodes = nodes_in(expr);
@@ -175,7 +176,23 @@ void Scope::for_each_address(Place place, const std::function<void(Ptr, int, int
   for (int i = 0; i < lanes; ++i) access(base + (stride ? offsets * i : offsets.part(i, 1)), i, 1);
 }
 
+// Elements that lie only a few apart are loaded as one run, and picked out by a shuffle.
+std::optional<Val> Scope::load_spaced(Place place) {
+  const int lanes = lane().count;
+  const auto is_gathered = [&](Dim symbol) {
+    return symbol != lane().symbol && varies({&symbol, 1});
+  };
+  if (lanes < 4 || std::ranges::any_of(symbols_in(place.offset), is_gathered)) return std::nullopt;
+  const Dim stride = stride_of(place.offset, lane().symbol).value_or(0);
+  if (!stride.is_constant() || stride.value() < 2 || stride.value() > widest_spacing)
+    return std::nullopt;
+  std::vector<int> sources(lanes);
+  for (int i = 0; i < lanes; ++i) sources[i] = i * static_cast<int>(stride.value());
+  return pointer(place).load(sources.back() + 1).shuffled(sources);
+}
+
 Val Scope::load(Place place) {
+  if (const std::optional<Val> spaced = load_spaced(place)) return *spaced;
   Val result;
   for_each_address(place, [&](Ptr address, int first, int count) {
     const Val part = address.load(count);
@@ -357,10 +374,7 @@ Val Scope::fold_in_lanes(const ExprNode& node, const Var& position, Val end, int
     totals.set(apply(combine, totals.get(), term));
     position.set(i + lanes);
   });
-  Val total = totals.get();
-  for (int half = lanes / 2; half > 0; half /= 2)
-    total = apply(combine, total.part(0, half), total.part(half, half));
-  return total;
+  return across_lanes(totals.get(), [&](Val a, Val b) { return apply(combine, a, b); });
 }
 
 }  // namespace tirc::lowering

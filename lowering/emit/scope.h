@@ -77,6 +77,7 @@ class Scope {
   Val evaluate(Dim dim, bool in_lanes);
   Val evaluate_polynomial(Dim dim, bool in_lanes);
   void for_each_address(Place place, const std::function<void(Ptr, int, int)>& access);
+  std::optional<Val> load_spaced(Place place);
   Val load(Place place);
   void store(Place place, Val value);
   Val compute(const ExprNode& node);

@@ -5,7 +5,7 @@
 namespace tirc::lowering {
 namespace {
 
-constexpr int unroll = 4;
+constexpr int paired_depth = 4;
 constexpr int64_t most_unrolled_steps = 9;
 
 // Joins neighbouring loops that walk the left operand as one.
@@ -27,10 +27,7 @@ std::vector<Depth> merged(const std::vector<Depth>& loops) {
 Val lane_totals(std::span<const Var> sums) {
   Val totals = sums[0].get();
   for (size_t i = 0; i < sums.size(); ++i) {
-    Val sum = sums[i].get();
-    for (int half = sum.lanes() / 2; half > 0; half /= 2)
-      sum = sum.part(0, half) + sum.part(half, half);
-    totals = totals.with_lane(static_cast<int>(i), sum);
+    totals = totals.with_lane(static_cast<int>(i), across_lanes(sums[i].get(), std::plus<>()));
   }
   return totals;
 }
@@ -43,10 +40,11 @@ class TileEmitter {
         tile_(tile),
         operands_(operands),
         depth_(merged(operands.depth)),
-        compact_(compact) {
-    if (const int64_t run = tile.depth_at_once(); run > 1)
-      depth_.back() = {unsigned_quotient(depth_.back().count, run),
-                       depth_.back().left_stride * run};
+        compact_(compact),
+        run_(tile.paired ? paired_depth : tile.depth_at_once()) {
+    if (run_ > 1)
+      depth_.back() = {unsigned_quotient(depth_.back().count, run_),
+                       depth_.back().left_stride * run_};
     for (int i = 0; i < tile.rows * tile.vectors; ++i)
       sums_.emplace_back(code_, code_.constant(tile.step->sum, 0, tile.lanes));
   }
@@ -68,9 +66,9 @@ class TileEmitter {
   }
 
   void walk(size_t level, Ptr left, Ptr panel) {
-    if (level == depth_.size()) return step(left, panel);
+    if (level == depth_.size()) return tile_.paired ? paired_steps(left, panel) : step(left, panel);
     const Depth& loop = depth_[level];
-    const Val panel_stride = steps_from(level + 1) * tile_.panel_offset(tile_.depth_at_once());
+    const Val panel_stride = steps_from(level + 1) * tile_.panel_offset(run_);
     const auto turns = [&](Val first, int64_t count) {
       const Ptr first_left = left + first * loop.left_stride;
       const Ptr first_panel = panel + first * panel_stride;
@@ -78,17 +76,19 @@ class TileEmitter {
         walk(level + 1, first_left + loop.left_stride * i, first_panel + panel_stride * i);
     };
     const std::optional<int64_t> steps = steps_from(level).constant();
-    if (!compact_ && steps && *steps <= most_unrolled_steps)
+    if (!compact_ && steps && *steps <= most_unrolled_steps && !tile_.paired)
       return turns(code_.constant(DType::i64, 0), *loop.count.constant());
     Val done = code_.constant(DType::i64, 0);
     if (!compact_ && level + 1 == depth_.size()) {
+      const int64_t unroll = tile_.turn_depth() / run_;
       done = loop.count & -unroll;
       code_.loop(0, done, unroll, [&](Val first) {
         if (operands_.prefetcher != nullptr) operands_.prefetcher->advance();
         turns(first, unroll);
       });
     }
-    code_.loop(done, loop.count, 1, [&](Val first) { turns(first, 1); });
+    if (compact_ || !tile_.paired)
+      code_.loop(done, loop.count, 1, [&](Val first) { turns(first, 1); });
   }
 
   void step(Ptr left, Ptr panel) {
@@ -105,6 +105,28 @@ class TileEmitter {
     }
   }
 
+  // The first two of four steps share their multiplications: see Pairing.
+  void paired_steps(Ptr left, Ptr panel) {
+    Vals right;
+    for (int v = 0; v < 2 * tile_.vectors; ++v)
+      right.push_back((panel + v * tile_.lanes).load(tile_.lanes));
+    for (int row = 0; row < tile_.rows; ++row) {
+      const Ptr factors = left + operands_.row_stride * row;
+      const Val a0 = factors.load().splat(tile_.lanes),
+                a1 = (factors + 1).load().splat(tile_.lanes);
+      for (int v = 0; v < tile_.vectors; ++v) {
+        const Val first = a0 + right[tile_.vectors + v];
+        const Val second = a1 + right[v];
+        const Var& sum = sums_[row * tile_.vectors + v];
+        sum.set(pinned(scope_, dot(*tile_.step, first, second, sum.get())));
+        // If a factor died here, LLVM would move the sum into its register, and end up spilling.
+        pinned(scope_, first);
+        pinned(scope_, second);
+      }
+    }
+    for (int64_t k = 2; k < paired_depth; ++k) step(left + k, panel + tile_.panel_offset(k));
+  }
+
   // The elements of one step are as wide as a sum, so they are repeated as one.
   Val load_factor(Ptr left) const {
     const DotStep& step = *tile_.step;
@@ -119,17 +141,19 @@ class TileEmitter {
   const TileOperands& operands_;
   std::vector<Depth> depth_;
   bool compact_;
+  int64_t run_;  // The depth that one step of the innermost loop takes.
   std::vector<Var> sums_;
 };
 
 }  // namespace
 
-Prefetcher::Prefetcher(Code& code, Ptr start, Val elements, Val steps, int lines)
+Prefetcher::Prefetcher(Code& code, Ptr start, Val elements, Val steps, const Blocking& blocking)
     : start_(start.as(DType::u8)),
-      lines_(lines),
-      step_bytes_(
-          min(unsigned_quotient(elements * (size_bytes(start.dtype()) * unroll), max(steps, 1)),
-              line_bytes * lines)),
+      lines_(blocking.prefetch_lines),
+      step_bytes_(min(
+          unsigned_quotient(elements * (size_bytes(start.dtype()) * blocking.tile().turn_depth()),
+                            max(steps, 1)),
+          line_bytes * lines_)),
       offset_(code, 0) {}
 
 void Prefetcher::advance() const {

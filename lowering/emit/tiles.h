@@ -14,8 +14,8 @@ struct Depth {
 // Fetches the weights ahead of their use, a little in each turn of the depth loop.
 class Prefetcher {
  public:
-  // Spreads `elements` from `start` over the tiles that take `steps` steps along the depth in all.
-  Prefetcher(Code& code, Ptr start, Val elements, Val steps, int lines);
+  // Spreads `elements` from `start` over the tiles that go `steps` along the depth in all.
+  Prefetcher(Code& code, Ptr start, Val elements, Val steps, const Blocking& blocking);
   void advance() const;
 
  private:

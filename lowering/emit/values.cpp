@@ -88,7 +88,11 @@ Val Val::part(int first, int count) const {
   if (count == 1) return {*code_, builder_of(*this).CreateExtractElement(raw_, first), dtype_};
   std::vector<int> mask(count);
   std::iota(mask.begin(), mask.end(), first);
-  return {*code_, builder_of(*this).CreateShuffleVector(raw_, mask), dtype_};
+  return shuffled(mask);
+}
+
+Val Val::shuffled(const std::vector<int>& sources) const {
+  return {*code_, builder_of(*this).CreateShuffleVector(raw_, sources), dtype_};
 }
 
 Val Val::with_lane(int lane, Val scalar) const {
@@ -154,6 +158,14 @@ Val any(Val conditions) {
   if (conditions.lanes() == 1) return conditions;
   return {conditions.code(), builder_of(conditions).CreateOrReduce(conditions.raw()),
           DType::boolean};
+}
+
+Val across_lanes(Val vector, const std::function<Val(Val, Val)>& combine) {
+  for (int half = vector.lanes() / 2; half > 0; half /= 2) {
+    const Val low = vector.part(0, half);
+    vector = combine(low, vector.part(half, half));
+  }
+  return vector;
 }
 
 Val intrinsic(std::string_view name, Vals operands) {

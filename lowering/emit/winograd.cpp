@@ -233,7 +233,7 @@ class WinogradEmitter {
       code_.loop(0, kernel_.points(), 1, [&](Val point) {
         const Ptr matrix = weights + point * point_elements;
         const Prefetcher prefetcher(code_, matrix + point_elements, number(point_elements),
-                                    tiles * depth, std::max(kernel_.blocking.prefetch_lines, 1));
+                                    tiles * depth, kernel_.blocking);
         code_.loop(0, tiles * tile.rows, tile.rows, [&](Val row) {
           look_ahead(panel, point, row);
           const Vals sums = multiply_tile(

@@ -55,6 +55,10 @@ void Planner::plan_nodes(const Block& block, std::span<const Value> results,
       streamed_.insert({link.root, link.read});
     chains_[chain.back().root] = chain;
   }
+  for (const SoftmaxChain& chain : find_softmax_chains(block, groups_, choices_)) {
+    streamed_.insert({chain.scores, chain.weights});
+    softmax_chains_[chain.result] = chain;
+  }
   for (const Node* node : block.nodes) plan_node(*node);
   for (size_t i = 0; i < results.size(); ++i) compute(results[i], views[i]);
 }
@@ -104,8 +108,13 @@ void Planner::plan_control(const Node& node) {
   } else {
     const Dim condition = Dim::symbol(fmt::format("$condition {}", condition_count_++));
     read_symbol(condition, node.operands[0], Dims(node.operands[0].rank(), 0));
-    for (const Value& result : node.results)
-      memory_.set(result, memory_.add(Buffer::variable, result.type()));
+    for (const Value& result : node.results) {
+      const Array* array = arrays_.of(result);
+      if (array != nullptr && array->result == result)
+        start_array(*array, memory_.add(Buffer::variable, result.type()).buffer);
+      memory_.set(result, array != nullptr ? array_view(result)
+                                           : memory_.add(Buffer::variable, result.type()));
+    }
     if (node.op.as<If>() != nullptr) {
       plan_if(node, condition);
     } else {
@@ -117,7 +126,7 @@ void Planner::plan_control(const Node& node) {
 }
 
 // Plans `block` with each of `values` in a heap buffer, and returns the step that makes those the
-// node's results. A carried value that a turn leaves alone stays where it is.
+// node's results. An array, and a carried value that a turn leaves alone, stay where they are.
 Assign Planner::hand_over(const Node& node, std::span<const Value> values, const Block& block) {
   Assign assign;
   Values moved;
@@ -129,6 +138,10 @@ Assign Planner::hand_over(const Node& node, std::span<const Value> values, const
         assign.symbols.emplace_back(result.dim(axis), values[i].dim(axis));
     }
     if (i < block.params.size() && values[i] == block.params[i]) continue;
+    if (const Array* array = arrays_.of(result)) {
+      if (arrays_.of(values[i]) == array) continue;
+      set_capacity(*array, values[i], assign);
+    }
     moved.push_back(values[i]);
     views.push_back(memory_.add(Buffer::heap, values[i].type()));
     assign.variables.emplace_back(memory_.find(result)->buffer, views.back().buffer);

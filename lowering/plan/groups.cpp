@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "ir/ops/axes.h"
 #include "ir/ops/creation.h"
+#include "ir/ops/elementwise.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/pool.h"
@@ -36,8 +38,16 @@ bool is_repeated_in(const Dims& operand, const Dims& result) {
   return false;
 }
 
+// Whether the value is 8-bit pixels, scaled and shifted by constants. Doing that for each window
+// costs less than a float copy of the picture.
+bool converts_pixels(Value value) {
+  while (value.made_by<Binary>() != nullptr && value.node()->operands[1].constant() != nullptr)
+    value = value.node()->operands[0];
+  return value.made_by<Cast>() != nullptr && value.node()->operands[0].dtype() == DType::u8;
+}
+
 bool merges_axes(const Node& reshape) {
-  const auto groups = reshape_groups(reshape.operands[0].shape(), reshape.result().shape());
+  const auto groups = group_axes(reshape.operands[0].shape(), reshape.result().shape());
   return std::any_of(groups.begin(), groups.end(),
                      [](const AxisGroup& group) { return group.from.size() > 1; });
 }
@@ -56,8 +66,9 @@ bool only_moves(const Node& node) {
   return node.op.info().fusion == Fusion::injective || pieces_of(node).has_value();
 }
 
-Groups::Groups(const Function& function, const Choices& choices, const std::vector<bool>& exact)
-    : choices_(choices), exact_(exact), facts_(function.value_count) {
+Groups::Groups(const Function& function, const Choices& choices, const Arrays& arrays,
+               const std::vector<bool>& exact)
+    : choices_(choices), arrays_(arrays), exact_(exact), facts_(function.value_count) {
   number_stages(function.body);
   analyse(function.body);
 }
@@ -99,6 +110,8 @@ void Groups::group(const Node& node) {
     Facts& own = facts(result);
     if (own.depth > deepest_fusion || has_kernel_of_its_own(node)) own.use = Use::stored;
     if (own.index_maps >= most_index_maps && maps_index(node)) own.use = Use::stored;
+    if (arrays_.of(result) != nullptr || arrays_.is_snapshot(result)) own.use = Use::stored;
+    if (arrays_.of(result) != nullptr) own.placed = true;
     if (own.use != Use::same_index) own.root = result;
     own.stored = own.use == Use::stored || (own.use == Use::repeated && !only_moves(node));
     if (own.stored) own.depth = own.index_maps = 0;
@@ -119,7 +132,8 @@ bool Groups::reads_each_element_once(const Node& node, size_t operand) const {
   if (const auto* pool = op.as<Pool2d>())
     return pool->window[0] <= pool->strides[0] && pool->window[1] <= pool->strides[1];
   if (op.as<Conv2d>() != nullptr || op.as<Matmul>() != nullptr) {
-    return choices_.of(node).can_stage() && (op.as<Matmul>() != nullptr || has_one_tap(node));
+    return choices_.of(node).can_stage() && (op.as<Matmul>() != nullptr || has_one_tap(node) ||
+                                             converts_pixels(node.operands[operand]));
   }
   if (op.as<TakeAlongAxis>() != nullptr) return operand == 1;
   if (op.as<Pad>() != nullptr) return operand == 0;
@@ -216,7 +230,8 @@ bool Groups::is_staged(Value root, const Node& assembly) {
 }
 
 void Groups::choose_hosts(const Node& node) {
-  if (node.results.size() != 1) return;
+  // An array makes room for a piece only when its turn has come.
+  if (node.results.size() != 1 || arrays_.of(node.result()) != nullptr) return;
   const Facts& own = facts(node.result());
   const auto offer = [&](Value value) {
     Facts& guest = facts(value);

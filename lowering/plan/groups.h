@@ -8,6 +8,7 @@
 
 #include "ir/function.h"
 #include "lowering/choose/algorithm.h"
+#include "lowering/plan/arrays.h"
 
 namespace tirc::lowering {
 
@@ -15,7 +16,8 @@ bool only_moves(const Node& node);
 
 class Groups {
  public:
-  Groups(const Function& function, const Choices& choices, const std::vector<bool>& exact);
+  Groups(const Function& function, const Choices& choices, const Arrays& arrays,
+         const std::vector<bool>& exact);
 
   bool is_stored(Value value) const { return facts_[value.id()].stored; }
   // The product or reduction whose kernel computes this root's group as its epilogue.
@@ -27,6 +29,10 @@ class Groups {
 
   // Null when there are several, or the value is its block's result.
   const Node* sole_user(Value value) const { return facts_[value.id()].user; }
+  // The sole user, if this value may wait to be computed inside that user's kernel.
+  const Node* next_link(Value value) const {
+    return arrays_.is_snapshot(value) ? nullptr : sole_user(value);
+  }
   // Whether it must be computed as written, but for the order of a sum: see ir/passes/exactness.h.
   bool is_exact(Value value) const { return exact_[value.id()]; }
   Value root_of_anchor(const Node& anchor) const;
@@ -62,6 +68,7 @@ class Groups {
   void choose_hosts(const Node& node);
 
   const Choices& choices_;
+  const Arrays& arrays_;
   const std::vector<bool>& exact_;
   std::vector<Facts> facts_;
   std::vector<int> block_of_stage_;

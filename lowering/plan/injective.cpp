@@ -1,4 +1,5 @@
 // The elements of ops that move or make data.
+#include "ir/ops/axes.h"
 #include "ir/ops/creation.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/movement.h"
@@ -51,7 +52,7 @@ Expr created_element(Draft& draft, const Node& node, const Dims& index) {
 
 Dims reshape_index(const Dims& index, const Dims& from, const Dims& to) {
   Dims source(from.size(), 0);
-  for (const AxisGroup& group : reshape_groups(from, to)) {
+  for (const AxisGroup& group : group_axes(from, to)) {
     Dim number = 0;
     for (const int64_t axis : group.to) number = number * to[axis] + index[axis];
     Dims sizes;

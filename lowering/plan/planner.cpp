@@ -4,9 +4,8 @@
 #include <algorithm>
 
 #include "ir/dim_node.h"
-#include "ir/ops/gather.h"
+#include "ir/ops/axes.h"
 #include "ir/ops/movement.h"
-#include "ir/ops/reduction.h"
 #include "ir/passes/exactness.h"
 #include "ir/walk.h"
 #include "lowering/plan/nests.h"
@@ -46,10 +45,8 @@ bool only_rearranges(const Node* node) {
 }
 
 std::optional<int64_t> line_axis(const Node* anchor) {
-  if (anchor == nullptr) return std::nullopt;
-  if (const auto* softmax = anchor->op.as<Softmax>()) return softmax->axis;
-  if (anchor->op.as<LayerNorm>() != nullptr) return anchor->result().rank() - 1;
-  return std::nullopt;
+  const std::optional<AxisUse> use = anchor != nullptr ? axis_use(*anchor) : std::nullopt;
+  return use && use->whole_lines ? std::optional(use->worked[0]) : std::nullopt;
 }
 
 Dims shifted(const Dims& index, const Dims& origin) {
@@ -68,7 +65,8 @@ Planner::Planner(const Function& function, const Target& target, const Permissio
       exact_(permissions.inexact ? find_exact_values(function)
                                  : std::vector(function.value_count, true)),
       choices_(function, target, estimate_, exact_),
-      groups_(function, choices_, exact_),
+      arrays_(function),
+      groups_(function, choices_, arrays_, exact_),
       samples_(function, target),
       memory_(weights) {}
 
@@ -84,10 +82,17 @@ void Planner::plan_node(const Node& node) {
   if (node.results.size() == 1 &&
       (node.result().constant() != nullptr || streamed_.contains(node.result())))
     return;
-  const std::optional<Pieces> pieces = pieces_of(node);
-  if (node.op.info().fusion == Fusion::external && !pieces) return call_extern(node);
-
   const Value value = node.result();
+  if (arrays_.of(value) != nullptr) return update_in_place(node);
+  const std::optional<Pieces> pieces = pieces_of(node);
+  if (node.op.info().fusion == Fusion::external && !pieces) {
+    const auto chain = softmax_chains_.find(value);
+    if (chain == softmax_chains_.end()) return call_extern(node);
+    plan_softmax_chain(*this, chain->second, destination(value));
+    for (const Value& result : node.results) settle(result, destination(result));
+    return;
+  }
+
   if (std::optional<View> view = derived_view(node)) return settle(value, *view);
   if (!groups_.is_stored(value)) return;
   const View view = destination(value);
@@ -115,6 +120,7 @@ bool Planner::separates_samples(const Label& label, const View& written) {
 // A value that is its operand's memory, seen otherwise.
 std::optional<View> Planner::derived_view(const Node& node) {
   const Op& op = node.op;
+  if (arrays_.is_snapshot(node.result())) return std::nullopt;
   if (is_concatenate(&node) || (!only_rearranges(&node) && op.as<BroadcastTo>() == nullptr))
     return std::nullopt;
   const Value x = node.operands[0];
@@ -196,6 +202,9 @@ void Planner::compute(Value value, const View& view) {
   if (known != nullptr && known->same_elements(view, value.shape())) return;
   if (const auto chain = chains_.find(value); known == nullptr && chain != chains_.end())
     return plan_chain(*this, chain->second, view);
+  if (const auto chain = softmax_chains_.find(value);
+      known == nullptr && chain != softmax_chains_.end())
+    return plan_softmax_chain(*this, chain->second, view);
   const Node* anchor = known == nullptr ? groups_.anchor(value) : nullptr;
   if (anchor != nullptr && anchor->op.info().fusion == Fusion::product &&
       choices_.of(*anchor).algorithm != Algorithm::loops)
@@ -229,8 +238,8 @@ void Planner::launch_loops(Draft& draft, Nests nests, bool whole_lines, const Vi
          view, type);
 }
 
-void Planner::launch(Draft& draft, Kernel kernel, std::string name, const View& view,
-                     const TensorType& type) {
+Launch& Planner::launch(Draft& draft, Kernel kernel, std::string name, const View& view,
+                        const TensorType& type) {
   Label label = std::move(draft.label());
   std::sort(label.nodes.begin(), label.nodes.end(),
             [](const Node* a, const Node* b) { return a->result().id() < b->result().id(); });
@@ -239,12 +248,14 @@ void Planner::launch(Draft& draft, Kernel kernel, std::string name, const View& 
   kernel.scratch = draft.scratch();
   Access access{draft.reads(), {view.buffer}, separates_samples(label, view)};
   append(Launch{std::move(label), std::move(access), std::move(kernel)});
+  return std::get<Launch>(steps_.back().action);
 }
 
 void Planner::assemble(const Node& node, const Pieces& pieces, const View& view) {
   const Value result = node.result();
   if (is_concatenate(&node)) memory_.buffers()[view.buffer].concatenated = true;
   std::vector<bool> in_place;
+  Pieces absent;
   bool all_dense = view.is_dense(result.shape());
   for (const Piece& piece : pieces) {
     const View box = view.from(piece.origin);
@@ -252,26 +263,28 @@ void Planner::assemble(const Node& node, const Pieces& pieces, const View& view)
     if (piece.whole && source == nullptr) compute(piece.source, box);
     in_place.push_back(piece.whole &&
                        (source == nullptr || source->same_elements(box, piece.shape)));
-    if (!in_place.back())
-      all_dense = all_dense && piece.whole && source->is_dense(piece.source.shape());
+    if (in_place.back()) continue;
+    absent.push_back(piece);
+    all_dense = all_dense && piece.whole && source->is_dense(piece.source.shape());
   }
-  if (std::find(in_place.begin(), in_place.end(), false) == in_place.end()) return;
+  if (absent.empty()) return;
   if (all_dense && node.op.info().fusion == Fusion::external) return call_extern(node, in_place);
+  copy_pieces(node, absent, view);
+}
 
+void Planner::copy_pieces(const Node& node, const Pieces& pieces, const View& view) {
   Draft draft = new_draft();
   draft.note_node(node);
   Nests nests;
   Dim count = 0;
-  for (size_t i = 0; i < pieces.size(); ++i) {
-    if (in_place[i]) continue;
-    const Piece& piece = pieces[i];
+  for (const Piece& piece : pieces) {
     count = count + product(piece.shape);
     nests.push_back(make_nest(draft, piece.shape, [&](const Dims& within) -> Store {
       const Dims index = shifted(within, piece.origin);
       return {view.at(index), draft.element(piece.source, piece.source_index(index))};
     }));
   }
-  launch_loops(draft, std::move(nests), false, view, {result.dtype(), {count}});
+  launch_loops(draft, std::move(nests), false, view, {view.dtype, {count}});
 }
 
 void Planner::call_extern(const Node& node, const std::vector<bool>& in_place) {

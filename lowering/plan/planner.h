@@ -4,6 +4,7 @@
 #include "lowering/plan/draft.h"
 #include "lowering/plan/inlining.h"
 #include "lowering/plan/products/chains.h"
+#include "lowering/plan/products/softmax_chains.h"
 #include "lowering/plan/samples.h"
 #include "lowering/target/permissions.h"
 #include "lowering/target/target.h"
@@ -29,10 +30,11 @@ class Planner {
   Draft new_draft() { return {memory_, groups_}; }
 
   View new_temporary(const TensorType& type);
+  View destination(Value value);
   View dense(Value value);  // Copies it if need be.
   // Appends a kernel that fills a tensor of `type` at `view`.
-  void launch(Draft& draft, Kernel kernel, std::string name, const View& view,
-              const TensorType& type);
+  Launch& launch(Draft& draft, Kernel kernel, std::string name, const View& view,
+                 const TensorType& type);
 
  private:
   // planner.cpp: values.
@@ -40,14 +42,24 @@ class Planner {
   std::optional<View> derived_view(const Node& node);
   void settle(Value value, const View& view);
   bool separates_samples(const Label& label, const View& written);
-
-  View destination(Value value);
   TensorType padded_type(Value value) const;
   void compute(Value value, const View& view);
   void launch_loops(Draft& draft, Nests nests, bool whole_lines, const View& view,
                     const TensorType& type);
   void assemble(const Node& node, const Pieces& pieces, const View& view);
+  void copy_pieces(const Node& node, const Pieces& pieces, const View& view);
   void call_extern(const Node& node, const std::vector<bool>& in_place = {});
+
+  // updates.cpp: arrays.
+  struct Room {
+    BufferId buffer;
+    Dims capacity;
+  };
+  void start_array(const Array& array, BufferId buffer);
+  View array_view(Value value) const;
+  void set_capacity(const Array& array, Value contents, Assign& assign) const;
+  void make_room(Value old, Value grown);
+  void update_in_place(const Node& node);
 
   // control.cpp: blocks, stages and symbols.
   Steps plan_block(const std::function<void()>& plan_steps);
@@ -72,15 +84,19 @@ class Planner {
   Estimator estimate_;
   std::vector<bool> exact_;  // By value id.
   Choices choices_;
+  Arrays arrays_;
   Groups groups_;
   Samples samples_;
   Memory memory_;
   std::unordered_map<Value, View> destinations_;
-  std::unordered_map<Value, Chain> chains_;  // By their last root.
-  std::unordered_set<Value> streamed_;       // The values inside them.
-  Steps steps_;                              // Of the block being planned.
+  std::unordered_map<Value, Chain> chains_;                 // By their last root.
+  std::unordered_map<Value, SoftmaxChain> softmax_chains_;  // By their `result`.
+  std::unordered_set<Value> streamed_;                      // The values inside them.
+  std::unordered_map<const Array*, Room> rooms_;
+  Steps steps_;  // Of the block being planned.
   size_t stage_ = 0;
   int condition_count_ = 0;
+  int capacity_count_ = 0;
 };
 
 }  // namespace tirc::lowering

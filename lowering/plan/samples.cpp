@@ -3,33 +3,22 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/ops/axes.h"
 #include "ir/ops/movement.h"
-#include "ir/ops/pool.h"
 #include "ir/ops/product.h"
-#include "ir/ops/reduction.h"
-#include "ir/ops/resize.h"
 #include "ir/walk.h"
 #include "lowering/plan/arena.h"
 
 namespace tirc::lowering {
 namespace {
 
+// A reshape does when both shapes start with the batch, which the caller sees to.
 bool spares_first_axis(const Node& node) {
-  const auto spared = [](const Ints& axes) { return std::ranges::count(axes, 0) == 0; };
-  if (const auto* op = node.as<Transpose>()) return op->axes[0] == 0;
-  if (const auto* op = node.as<Slice>()) return spared(op->axes);
-  if (const auto* op = node.as<Reduce>()) return spared(op->axes);
-  if (const auto* op = node.as<Resize>()) return spared(op->axes);
-  if (const auto* op = node.as<Softmax>()) return op->axis != 0;
-  if (const auto* op = node.as<Pad>()) return op->before[0] == 0;
-  if (const auto* op = node.as<Concatenate>()) return op->known_axis(node.result().rank()) > 0;
-  if (node.as<LayerNorm>() != nullptr) return node.result().rank() > 1;
-  if (node.as<Matmul>() != nullptr || node.as<Conv2d>() != nullptr ||
-      node.as<Conv2dTranspose>() != nullptr)
-    return node.operands[1].constant() != nullptr;
-  return node.op.info().fusion == Fusion::elementwise || node.as<Reshape>() != nullptr ||
-         node.as<Pool2d>() != nullptr || node.as<AdaptivePool2d>() != nullptr ||
-         node.as<DepthToSpace>() != nullptr || node.as<BroadcastTo>() != nullptr;
+  if (node.as<Reshape>() != nullptr) return true;
+  const std::optional<AxisUse> use = axis_use(node);
+  return use && std::ranges::count(use->worked, 0) == 0 &&
+         std::ranges::all_of(std::span(node.operands).subspan(use->aligned_operands),
+                             &Value::constant);
 }
 
 // Whether every sample meets the whole of this constant.

@@ -11,7 +11,7 @@ std::string escaped(const std::string& text) {
   std::string result;
   for (const char letter : text) {
     if (letter == '"' || letter == '\\') result += '\\';
-    result += letter;
+    result += letter == '\n' ? "\\n" : std::string(1, letter);
   }
   return result;
 }

@@ -67,6 +67,15 @@ bool has_locals(Dim dim) {
   return std::any_of(symbols.begin(), symbols.end(), is_local);
 }
 
+Dim capacity_symbol(int number) {
+  return Dim::index(fmt::format("$capacity{}", number), int64_t{1} << 48);
+}
+
+bool depends_on_capacity(Dim dim) {
+  return std::ranges::any_of(symbols_in(dim),
+                             [](Dim symbol) { return symbol.name().starts_with("$capacity"); });
+}
+
 std::optional<Dim> stride_of(Dim offset, Dim symbol) {
   DimMap next{{symbol, symbol + 1}};
   const Dim stride = substitute(offset, next) - offset;

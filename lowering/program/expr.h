@@ -25,6 +25,9 @@ Dim local_symbol(int number);
 Dim local_index(int number, Dim extent);
 bool is_local(Dim symbol);
 bool has_locals(Dim dim);
+// The room in an array's block. Unlike other symbols, it may change in the middle of a stage.
+Dim capacity_symbol(int number);
+bool depends_on_capacity(Dim dim);
 // How much `offset` grows with `symbol`, when that does not depend on any local symbol.
 std::optional<Dim> stride_of(Dim offset, Dim symbol);
 

@@ -47,6 +47,21 @@ struct Lookahead {
   int64_t elements;
 };
 
+// Of every four terms of a sum, a *paired* tile takes the first two in one multiplication:
+//
+//   a0 b0 + a1 b1 = (a0 + b1) (a1 + b0) - a0 a1 - b0 b1
+//
+// The two additions run on units that would be idle, and the last two terms are summed once for
+// each row and each column. This is accurate only when a and b are about as large. So both are
+// first *balanced*, by powers of two that change no digit: the weights while compiling, and each
+// row as it is read.
+struct Pairing {
+  Place factors;       // For each step along the depth: what the weights gave up to the rows.
+  Place column_terms;  // Panels of depth 2: each column's sum of b0 b1, and its scale.
+  Place source;        // The rows before they are balanced, which puts them at the kernel's `left`.
+  Place row_terms;     // For each row of the block: its sum of a0 a1, and its scale.
+};
+
 // For each batch: result[row, column] = Σ left[row, depth...] * right[depth..., column].
 struct ProductKernel {
   Loop batch;
@@ -61,10 +76,14 @@ struct ProductKernel {
   std::vector<Lookahead> lookaheads;
   Place right;  // The batch's first panel.
   Blocking blocking;
+  std::optional<Pairing> pairing;
   Place partial_sums;  // Of the slices so far: [panel][tile], within a block.
   Store store;
 
-  Dim staged_rows() const { return min(row.end, blocking.block_rows()); }  // At most.
+  // At most.
+  Dim staged_rows() const {
+    return min(has_locals(row.end) ? row.end.upper_bound() : row.end, blocking.block_rows());
+  }
 };
 
 // One filter for each channel. A unit of work is a row of the result.
@@ -106,6 +125,34 @@ struct ChainKernel {
   Dim rings_offset;
 };
 
+// Some rows of one batch of a matmul, as symbols that a kernel around it binds.
+struct RowBlock {
+  size_t batch_axes;  // The result's other leading axes count as rows.
+  Dim batch;
+  Dim first;
+  Dim count;
+};
+
+// A matmul, a softmax along its rows, and whatever takes those weights. Each does one block of rows
+// before the next starts, so only that block's scores exist. A unit of work is a tile of rows.
+struct SoftmaxKernel {
+  // The largest weights of each row, in falling order.
+  struct Selection {
+    Loop row;
+    Loop rank;
+    Place weights;  // The row's first. It has room up to a whole cache line.
+    Place values;
+    Place positions;
+  };
+  Dim batches;
+  Dim rows;
+  int64_t block_tiles;
+  RowBlock block;
+  ProductKernel scores;
+  Nest softmax;
+  std::variant<ProductKernel, Selection> user;
+};
+
 // As in TircLaunch.
 struct Work {
   Dim units;
@@ -113,7 +160,9 @@ struct Work {
 };
 
 struct Kernel {
-  std::variant<LoopKernel, ProductKernel, DepthwiseKernel, WinogradKernel, ChainKernel> body;
+  std::variant<LoopKernel, ProductKernel, DepthwiseKernel, WinogradKernel, ChainKernel,
+               SoftmaxKernel>
+      body;
   Work work;
   Scratch scratch;
 };

@@ -155,7 +155,10 @@ class Printer {
   void print(const Blocking& blocking) {
     const RegisterTile& tile = blocking.tile();
     line("tile: {} rows by {} vectors of {}{}, {}", tile.rows, tile.vectors, tile.lanes,
-         tile.along_depth ? " along the depth" : "", tile.step->name);
+         tile.along_depth ? " along the depth"
+         : tile.paired    ? ", paired"
+                          : "",
+         tile.step->name);
     const std::string slices = blocking.slice_depth == 0
                                    ? ""
                                    : fmt::format(" by {} panels, slices of {}",
@@ -171,6 +174,7 @@ class Printer {
          spell_.of(kernel.first_row), spell_.of(kernel.end_row));
     indented([&] {
       for (const Nest& nest : kernel.staging) print(nest);
+      if (kernel.pairing) line("balance the rows from {}", spell_.of(kernel.pairing->source));
       line("for {}", loops_text({kernel.row, kernel.column}));
       indented([&] {
         const std::string left = spell_.of(kernel.left), right = spell_.of(kernel.right);
@@ -211,6 +215,26 @@ class Printer {
       line("link");
       indented([&] { std::visit([&](const auto& body) { print(body); }, link.body); });
     }
+  }
+
+  void print(const SoftmaxKernel::Selection& selection) {
+    line("for {}", loops_text({selection.row, selection.rank}));
+    const std::string values = spell_.of(selection.values),
+                      positions = spell_.of(selection.positions);
+    indented([&] {
+      line("{}, {} = the next largest from {} on", values, positions, spell_.of(selection.weights));
+    });
+  }
+
+  void print(const SoftmaxKernel& kernel) {
+    line("algorithm: softmax chain, for {} rows from {} on, of the batch {}",
+         spell_.of(kernel.block.count), spell_.of(kernel.block.first),
+         spell_.of(kernel.block.batch));
+    indented([&] {
+      print(kernel.scores);
+      print(kernel.softmax);
+      std::visit([&](const auto& user) { print(user); }, kernel.user);
+    });
   }
 
   const Program& program_;

@@ -23,13 +23,6 @@ struct View {
   std::optional<View> reshaped(const Dims& from, const Dims& to) const;  // If no copy is needed.
 };
 
-// Axes of two shapes that hold the same elements. Axes of size 1 belong to no group.
-struct AxisGroup {
-  Ints from;
-  Ints to;
-};
-std::vector<AxisGroup> reshape_groups(const Dims& from, const Dims& to);
-
 // A pitch for rows of so many elements that keeps them out of each other's cache sets.
 Dim spread_pitch(Dim elements, DType dtype);
 

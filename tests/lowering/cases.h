@@ -4,6 +4,7 @@
 #include <catch2/catch.hpp>
 
 #include "tests/support/compiled.h"
+#include "tests/support/plans.h"
 #include "tests/support/programs.h"
 
 namespace tirc::test {
@@ -27,8 +28,11 @@ inline void check(const Case& row, const Ints& sizes, double tolerance = sum_tol
   const Trials trials = seeded_trials(function, sizes, static_cast<int>(sizes.size()) + 6);
   CHECK(compiled_difference(function, trials, tolerance) == "");
   if (row.kernel.empty()) return;
-  CHECK_THAT(kernel_names(function, seeded_trials(function, {9}, 1)[0]),
-             Catch::Contains(row.kernel));
+  for (const std::string& target : runnable_targets()) {
+    CAPTURE(target);
+    CHECK_THAT(lines_from(plan_of(function, target), {"kernel ", "extern "}),
+               Catch::Contains(row.kernel));
+  }
 }
 
 }  // namespace tirc::test

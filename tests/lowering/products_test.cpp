@@ -44,6 +44,45 @@ TEST_CASE("matrix products agree") {
       test::line_sizes);
 }
 
+TEST_CASE("a softmax between a matmul and its user agrees") {
+  test::check(
+      GENERATE(values<Case>({
+          {"%q: f32[n,2,h,12], %k: f32[n,2,w,12], %v: f32[n,2,w,19], %mask: f32[n,1,1,w]",
+           "tanh(matmul(softmax(add(matmul(%q, transpose(%k, axes=[0,1,3,2])), %mask), axis=3), "
+           "%v))",
+           "+softmax+matmul"},
+          // One matrix on one side, and a batch of them on the other.
+          {"%q: f32[n,h,8], %v: f32[n,24,w], %gate: f32[n,h,24]",
+           "matmul(multiply(softmax(matmul(exp(%q), f32[8,24]{?}), axis=2), %gate), %v)",
+           "+softmax+matmul"},
+          {"%q: f32[n,h,8]",
+           "matmul(softmax(matmul(softmax(matmul(%q, f32[8,24]{?}), axis=2), f32[24,16]{?}), "
+           "axis=2), f32[16,40]{?})",
+           "+softmax+matmul"},
+          // Whole numbers make ties, of which the first must win.
+          {"%x: f32[n,h,5]",
+           "%v, %i = top_k(softmax(matmul(round_even(multiply(%x, f32[]{2})), "
+           "round_even(f32[5,37]{?})), "
+           "axis=2), k=6, axis=2) return %v, %i",
+           "+softmax+top_k"},
+          {"%x: f32[h,3], %y: f32[3,w]",
+           "%v, %i = top_k(softmax(matmul(round_even(%x), floor(log(%y))), axis=1), k=min(w,2), "
+           "axis=1) return %i",
+           "+softmax+top_k"},
+      })),
+      test::line_sizes);
+}
+
+TEST_CASE("a convolution converts its pixels as it reads them") {
+  const Case row{"%x: u8[n,h,w,3]",
+                 R"(%bgr = slice(%x, axes=[3], starts=[-1], ends=[-9], steps=[-1])
+      %y = divide(subtract(cast(%bgr, to=f32), f32[3]{100,120,140}), f32[3]{50,60,70})
+      return conv2d(%y, f32[16,3,3,3]{?}, strides=[2,2], before=[1,1], after=[1,1]))"};
+  test::check(row, test::image_sizes);
+  const std::string plan = test::plan_of(test::parse_function(row.params, row.body), "x86-64-v3");
+  CHECK(test::lines_from(plan, {"kernel "}) == "kernel conv2d_3x3_3to16\n");
+}
+
 TEST_CASE("dense and grouped convolutions agree") {
   test::check(
       GENERATE(values<Case>({
@@ -142,7 +181,7 @@ TEST_CASE("Winograd's convolutions agree") {
           {"%x: f32[n,h,w,64]",
            "conv2d(%x, f32[64,32,3,3]{?}, dilations=[2,2], before=[2,2], after=[2,2], groups=2)",
            "winograd"},
-          {"%x: f32[n,6,6,96]", "conv2d(%x, f32[100,96,3,3]{?}, before=[1,1], after=[1,1])",
+          {"%x: f32[n,7,7,96]", "conv2d(%x, f32[100,96,3,3]{?}, before=[1,1], after=[1,1])",
            "winograd"},
       })),
       test::image_sizes);

@@ -186,8 +186,12 @@ Trials seeded_trials(const Function& function, const Ints& sizes, int count, uin
 }
 
 std::vector<std::string> runnable_targets() {
-  if (Target::host().name == "x86-64-v2") return {"host"};
-  return {"host", "x86-64-v2", "x86-64-v4-tiles"};
+  const std::string host(Target::host().cpu);
+  if (host == "x86-64-v2") return {host};
+  // Where it does not pair a product, the first has the code of x86-64-v3.
+  std::vector<std::string> targets{"x86-64-v3-zen", "x86-64-v2", "x86-64-v4-tiles"};
+  if (host != "x86-64-v3") targets.push_back(host);
+  return targets;
 }
 
 std::string compiled_difference(const Function& function, const Trials& trials, double tolerance,
@@ -206,10 +210,10 @@ std::string compiled_difference(const Function& function, const Trials& trials, 
       }
     }
     if (!accepted) return shared_note();
-    for (std::string target : targets) {
+    for (int turn = 0; std::string target : targets) {
       // A target gets the packed plan of half the functions, and a guard page for each buffer of
       // the rest.
-      if ((function.value_count + std::ssize(target)) % 2 == 0) target += "+apart";
+      if ((function.value_count + turn++) % 2 == 0) target += "+apart";
       std::string found = difference_on(target, function, trials, answers, tolerance);
       if (!found.empty()) return found;
     }

@@ -17,7 +17,7 @@ using Trials = std::vector<Tensors>;  // The inputs of several runs.
 // third trial, integers may be zero, negative or huge.
 Trials seeded_trials(const Function& function, const Ints& sizes, int count, uint64_t seed = 0);
 
-// Those that this machine can run, of x86-64-v2, host and x86-64-v4-tiles.
+// One of each kind that this machine can run.
 std::vector<std::string> runnable_targets();
 
 inline constexpr std::string_view nothing_accepted = "the interpreter accepts none of the inputs";

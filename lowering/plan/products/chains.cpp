@@ -40,7 +40,7 @@ class Finder {
     Chain chain;
     while (true) {
       Link& link = chain.emplace_back(Link{root, root});
-      const Node* user = groups_.sole_user(root);
+      const Node* user = groups_.next_link(root);
       if (user != nullptr && keeps_rows(*user)) {
         link.read = user->result();
         user = groups_.sole_user(link.read);

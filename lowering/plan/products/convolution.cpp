@@ -15,6 +15,8 @@ constexpr int64_t wide_row = 48;
 constexpr int64_t wide_row_for_few_channels = 12;
 constexpr int64_t wide_row_for_few_weights = 16;
 constexpr int64_t few_weights = 32 << 10;
+// From so many on, pairing gains more than copying each window costs.
+constexpr int64_t least_outs_for_patches = 128;
 
 class Convolution {
  public:
@@ -36,18 +38,10 @@ class Convolution {
     kernel_.end_row = draft_.new_symbol();
     kernel_.row = draft_.new_loop(by_rows ? shape[2] : product(pixels));
     kernel_.column = draft_.new_loop(outs_);
-    const View* image = product_.planner.memory().find(product_.left);
-    kernel_.blocking = product_.blocking(
-        {kernel_.batch.end, kernel_.row.end, taps_ * ins_, outs_, true,
-         most_tile_rows(image != nullptr && taps_ == 1 ? image->strides[2] : 1),
-         has_one_tap(product_.anchor) && image != nullptr && image->strides[3] != 1 ? 1 : ins_,
-         !by_rows || has_one_tap(product_.anchor)});
-
-    if (must_go_by_rows) kernel_.blocking.split_panels = 0;
-
     const Dim group = groups_ == 1 ? 0 : kernel_.batch.symbol;
-    const Tensor packed = packed_filter();
-    kernel_.right = product_.add_weight(packed) + group * packed.shape()[1];
+    const ProductShape sizes = sizes_of(kernel_.batch.end, kernel_.row.end, by_rows);
+    kernel_.right = product_.pack_weights(kernel_, sizes, filter_matrix()).at({group});
+    if (must_go_by_rows) kernel_.blocking.split_panels = 0;
     const auto pixel_of = [&](Dim row) {
       if (!by_rows) return unravel(row, pixels);
       Dims pixel = unravel(kernel_.batch.symbol, std::span(pixels).first(2));
@@ -66,6 +60,7 @@ class Convolution {
     position.push_back(group * outs_ + kernel_.column.symbol);
     kernel_.store = product_.epilogue(position, {kernel_.row.symbol, kernel_.column.symbol});
     product_.look_ahead_of_store(kernel_);
+    product_.add_working_memory(kernel_);
     product_.name = fmt::format("conv2d_{}x{}_{}to{}", window_.size[0], window_.size[1],
                                 ins_ * groups_, outs_ * groups_);
     return std::move(kernel_);
@@ -76,13 +71,33 @@ class Convolution {
     return ins_ < product_.planner.target().registers.lanes(product_.left.dtype());
   }
 
+  ProductShape sizes_of(Dim batches, Dim rows, bool by_rows) const {
+    const View* image = product_.planner.memory().find(product_.left);
+    const bool one_tap = has_one_tap(product_.anchor);
+    const bool reads_band = by_rows && !one_tap;
+    return {.batches = batches,
+            .rows = rows,
+            .depth = taps_ * ins_,
+            .columns = outs_,
+            .trimmed = true,
+            .most_rows = most_tile_rows(image != nullptr && taps_ == 1 ? image->strides[2] : 1),
+            .contiguous_run = one_tap && image != nullptr && image->strides[3] != 1 ? 1 : ins_,
+            .sliceable = !reads_band,
+            .may_pair = product_.choice.may_pair && !reads_band};
+  }
+
   // Whether to take the result row by row, rather than all its pixels as one list.
   bool prefers_rows(const Dims& pixels) const {
     const int64_t width = product_.estimate(pixels[2]);
-    // Only a depth that is one run of memory can be summed in slices.
-    if (groups_ != 1 || (taps_ > 1 && taps_ * ins_ > 4 * longest_sum)) return false;
-    if (!has_one_tap(product_.anchor))
+    if (groups_ != 1) return false;
+    if (!has_one_tap(product_.anchor)) {
+      // A band can be neither summed in slices nor paired.
+      if (taps_ * ins_ > 4 * longest_sum) return false;
+      if (outs_ >= least_outs_for_patches &&
+          product_.blocking(sizes_of(1, product(pixels), false)).tile().paired)
+        return false;
       return width >= (has_few_channels() ? wide_row_for_few_channels : wide_row);
+    }
     // In one list, an operand that is not dense would cost divisions for each pixel.
     const Dim number = Dim::index("$#pixel", product(pixels));
     Dims position = unravel(number, pixels);
@@ -103,16 +118,17 @@ class Convolution {
   }
 
   // The depth runs over the window's rows, its columns, then the channels.
-  Tensor packed_filter() const {
+  MatrixSource filter_matrix() const {
     MatrixSource matrix{
         *product_.right.constant(), {}, ins_ * taps_, groups_, outs_ * ins_ * taps_};
     for (int64_t tap = 0; tap < taps_; ++tap) {
       for (int64_t c = 0; c < ins_; ++c) matrix.depth_offsets.push_back(c * taps_ + tap);
     }
-    return pack(matrix, kernel_.blocking.panels);
+    return matrix;
   }
 
-  // Whether the image comes from channels-first memory, as a model's input does.
+  // Whether the image comes from channels-first memory, as a model's input does, or from bytes,
+  // which are converted one channel at a time.
   bool image_is_planar() const {
     Draft probe = product_.planner.new_draft();
     const Dim x = probe.new_symbol();
@@ -121,8 +137,10 @@ class Convolution {
     probe.for_each_box(product_.left, [&](const Dims& origin, const Dims&) {
       ++boxes;
       const Expr element = probe.element(product_.left, {0, 0, x, origin[3]});
-      for (const ExprNode* node : nodes_in(element))
-        planar = planar || (node->kind == ExprNode::load && stride_of(node->dims[0], x) == Dim(1));
+      for (const ExprNode* node : nodes_in(element)) {
+        planar |= node->kind == ExprNode::load &&
+                  (node->dtype == DType::u8 || stride_of(node->dims[0], x) == Dim(1));
+      }
     });
     return planar && boxes == 1;
   }

@@ -41,62 +41,76 @@ View pack_at_run_time(Planner& planner, Value matrix, const Panels& panels) {
   return view;
 }
 
-// The first panel of the right operand's matrix at `index` of its leading axes.
-Place right_panels(ProductDraft& product, const Panels& panels, const Dims& index) {
+// Chooses the blocking, and points the kernel at the right operand's matrix at `index` of its
+// leading axes.
+void plan_right(ProductDraft& product, ProductKernel& kernel, const ProductShape& sizes,
+                const Dims& index) {
   const Value right = product.right;
   const Tensor* weights = right.constant();
   if (weights == nullptr) {
-    const View packed = pack_at_run_time(product.planner, right, panels);
+    kernel.blocking = product.blocking(sizes);
+    const View packed = pack_at_run_time(product.planner, right, kernel.blocking.panels);
     product.draft.note_read(packed.buffer, size_bytes(right.type()));
-    return packed.at(index);
+    kernel.right = packed.at(index);
+    return;
   }
   const Dims batches = leading(right.shape(), 2);
   const int64_t depth = right.dim(-2).value();
   const int64_t columns = right.dim(-1).value();
-  const Tensor packed = pack(
-      {*weights, multiples(depth, columns), 1, tirc::product(batches).value(), depth * columns},
-      panels);
-  return View::dense(product.add_weight(packed).buffer,
-                     {packed.dtype(), joined(batches, {packed.shape()[1]})})
-      .at(index);
+  const View packed = product.pack_weights(
+      kernel, sizes,
+      {*weights, multiples(depth, columns), 1, tirc::product(batches).value(), depth * columns});
+  kernel.right = packed.at({View::dense(0, {packed.dtype, batches}).at(index).offset});
 }
 
 }  // namespace
 
-ProductKernel plan_matmul(ProductDraft& product) {
+// With one right-hand matrix, the left operand's leading axes are just more rows.
+size_t batch_axes_of(const Node& matmul) {
+  return product(leading(matmul.operands[1].shape(), 2)) == 1 ? 0 : matmul.result().rank() - 2;
+}
+
+ProductKernel plan_matmul(ProductDraft& product, const std::optional<RowBlock>& block) {
   Draft& draft = product.draft;
   const Dims& shape = product.shape;
   const Value right = product.right;
-  const Dims right_batches = leading(right.shape(), 2);
-  // With one right-hand matrix, the left operand's leading axes are just more rows.
-  const bool flat = tirc::product(right_batches) == 1;
-  const Dims batch_shape = flat ? Dims{} : leading(shape, 2);
+  const auto batch_shape =
+      std::span(shape).first(block ? block->batch_axes : batch_axes_of(product.anchor));
   const Dims row_shape(shape.begin() + std::ssize(batch_shape), shape.end() - 1);
+  const Dim batches = tirc::product(batch_shape), rows = tirc::product(row_shape);
 
-  ProductKernel kernel{draft.new_loop(tirc::product(batch_shape))};
+  ProductKernel kernel{draft.new_loop(block ? 1 : batches)};
   kernel.first_row = draft.new_symbol();
   kernel.end_row = draft.new_symbol();
-  kernel.row = draft.new_loop(tirc::product(row_shape));
+  kernel.row = draft.new_loop(block ? block->count : rows);
   kernel.column = draft.new_loop(right.dim(-1));
   kernel.depth = {draft.new_loop(right.dim(-2))};
   const Dim depth = kernel.depth[0].end;
   const auto position = [&](Dim row) {
-    return joined(unravel(kernel.batch.symbol, batch_shape), unravel(row, row_shape));
+    return joined(unravel(block ? block->batch : kernel.batch.symbol, batch_shape),
+                  unravel(block ? block->first + row : row, row_shape));
   };
 
   const View* left = product.planner.memory().find(product.left);
-  kernel.blocking = product.blocking(
-      {kernel.batch.end, kernel.row.end, depth, kernel.column.end, right.constant() != nullptr,
-       most_tile_rows(left != nullptr ? left->strides[product.left.rank() - 2] : depth)});
-  kernel.right =
-      right_panels(product, kernel.blocking.panels,
-                   broadcast_index(leading(position(0), 1), leading(shape, 2), right_batches));
+  plan_right(
+      product, kernel,
+      {.batches = batches,
+       .rows = block ? min(rows, block->count.upper_bound()) : rows,
+       .depth = depth,
+       .columns = kernel.column.end,
+       .trimmed = right.constant() != nullptr,
+       .most_rows =
+           most_tile_rows(left != nullptr ? left->strides[product.left.rank() - 2] : depth),
+       .may_pair = product.choice.may_pair},
+      broadcast_index(leading(position(0), 1), leading(shape, 2), leading(right.shape(), 2)));
+  if (block) kernel.blocking.split_panels = 0;
   product.read_rows(kernel, [&](Dim row) {
     return broadcast_index(position(row), leading(shape, 1), leading(product.left.shape(), 1));
   });
   kernel.store = product.epilogue(joined(position(kernel.row.symbol), {kernel.column.symbol}),
                                   {kernel.row.symbol, kernel.column.symbol});
   product.look_ahead_of_store(kernel);
+  product.add_working_memory(kernel);
   const auto text = [](Dim size) { return size.is_constant() ? to_string(size) : "n"; };
   product.name = fmt::format("matmul_{}to{}", text(depth), text(kernel.column.end));
   return kernel;

@@ -4,6 +4,7 @@
 
 #include "ir/ops/product.h"
 #include "lowering/plan/nests.h"
+#include "lowering/plan/products/balance.h"
 
 namespace tirc::lowering {
 
@@ -18,19 +19,6 @@ bool streams(const ExprNode& node, Dim row, Dim step) {
          stride_of(node.dims[0], step) == Dim(1) && stride_of(node.dims[0], row).value_or(0) != 0;
 }
 
-ProductKernel plan_matrix(ProductDraft& product, bool by_rows) {
-  ProductKernel kernel = product.anchor.op.as<Matmul>() != nullptr
-                             ? plan_matmul(product)
-                             : plan_convolution(product, by_rows);
-  if (const Blocking& blocking = kernel.blocking; blocking.slice_depth != 0) {
-    const RegisterTile& tile = blocking.tile();
-    kernel.partial_sums = product.draft.scratch().add(
-        "partial sums", tile.step->sum,
-        blocking.block_rows() * blocking.block_panels * tile.vectors * tile.lanes);
-  }
-  return kernel;
-}
-
 Kernel plan_kernel(ProductDraft& product) {
   if (product.choice.algorithm == Algorithm::depthwise)
     return {plan_depthwise(product, false), {product.shape[0] * product.shape[1]}};
@@ -38,9 +26,10 @@ Kernel plan_kernel(ProductDraft& product) {
     const Dim units = shape->blocking.units(1, tirc::product(shape->patch_counts()));
     return {plan_winograd(product), {units, shape->blocking.split_panels}};
   }
-  ProductKernel body = plan_matrix(product, false);
+  ProductKernel body = product.anchor.op.as<Matmul>() != nullptr ? plan_matmul(product)
+                                                                 : plan_convolution(product, false);
   const Work work{body.blocking.units(body.batch.end, body.row.end),
-                  body.staging.empty() ? 0 : body.blocking.split_panels};
+                  body.staging.empty() && !body.pairing ? 0 : body.blocking.split_panels};
   return {std::move(body), work};
 }
 
@@ -48,7 +37,7 @@ ChainKernel::Link plan_link(ProductDraft& product) {
   const Window window = window_of(product.anchor);
   if (product.choice.algorithm == Algorithm::depthwise)
     return {plan_depthwise(product, true), window, 1};
-  ProductKernel body = plan_matrix(product, true);
+  ProductKernel body = plan_convolution(product, true);
   const Dim tiles = body.blocking.units(1, body.row.end);
   return {std::move(body), window, tiles};
 }
@@ -117,6 +106,48 @@ Blocking ProductDraft::blocking(const ProductShape& sizes) const {
   return choose_blocking(planner.target(), *choice.step, sizes, planner.estimator());
 }
 
+View ProductDraft::pack_weights(ProductKernel& kernel, ProductShape sizes,
+                                const MatrixSource& weights) {
+  const auto add_packed = [&](const MatrixSource& source) {
+    const Tensor packed = pack(source, kernel.blocking.panels);
+    return View::dense(add_weight(packed).buffer, packed.type());
+  };
+  kernel.blocking = blocking(sizes);
+  if (!kernel.blocking.tile().paired) return add_packed(weights);
+  const int64_t columns = sizes.columns.value();
+  const std::optional<BalancedWeights> balanced = balance(weights, columns);
+  if (!balanced) {
+    sizes.may_pair = false;
+    return pack_weights(kernel, sizes, weights);
+  }
+  kernel.pairing = {add_weight(balanced->factors),
+                    add_packed({balanced->column_terms, {0, columns}, 1}).at({})};
+  return add_packed({balanced->weights, weights.depth_offsets, weights.column_stride});
+}
+
+void ProductDraft::add_working_memory(ProductKernel& kernel) {
+  const Blocking& blocks = kernel.blocking;
+  const RegisterTile& tile = blocks.tile();
+  if (kernel.pairing) {
+    kernel.pairing->source = kernel.left;
+    if (kernel.staging.empty()) kernel.left = add_rows(kernel);
+    kernel.pairing->row_terms =
+        draft.scratch().add("row terms", tile.step->sum, 2 * kernel.staged_rows());
+  }
+  if (blocks.slice_depth != 0) {
+    const Dim rows = ceil_div(kernel.staged_rows(), tile.rows) * tile.rows;
+    kernel.partial_sums = draft.scratch().add(
+        "partial sums", tile.step->sum, rows * blocks.block_panels * tile.vectors * tile.lanes);
+  }
+}
+
+Place ProductDraft::add_rows(const ProductKernel& kernel) {
+  const Loop& depth = kernel.depth[0];
+  const Dim pitch = staging_pitch(depth.end);
+  return add_staging("rows", kernel.staged_rows() * pitch) +
+         ((kernel.row.symbol - kernel.first_row) * pitch + depth.symbol);
+}
+
 Place ProductDraft::add_staging(std::string_view region, Dim elements) {
   return draft.scratch().add(region, choice.step->left, elements);
 }
@@ -154,16 +185,16 @@ void ProductDraft::read_rows(ProductKernel& kernel, const std::function<Dims(Dim
     look_ahead(kernel, index_of(kernel.row.symbol + block_rows, 0), left.rank() - 1, depth.end);
   if (const View* view = draft.read(left)) {
     kernel.left = view->at(index_of(kernel.row.symbol, depth.symbol));
-    if (stride_of(kernel.left.offset, kernel.row.symbol)) return;
+    const bool can_read = !kernel.pairing || stride_of(kernel.left.offset, depth.symbol) == Dim(1);
+    if (can_read && stride_of(kernel.left.offset, kernel.row.symbol)) return;
   }
-  const Dim pitch = staging_pitch(depth.end);
-  const Place rows = add_staging("rows", kernel.staged_rows() * pitch);
+  kernel.left = add_rows(kernel);
   const Dim row = draft.new_index(kernel.row.end);
   kernel.staging = stage({{row, kernel.first_row, kernel.end_row}}, 0, depth.end, [&](Dim k) {
-    return Store{rows + ((row - kernel.first_row) * pitch + k),
+    DimMap here{{kernel.row.symbol, row}, {depth.symbol, k}};
+    return Store{kernel.left.at(substitute(kernel.left.offset, here)),
                  draft.element(left, index_of(row, k))};
   });
-  kernel.left = rows + ((kernel.row.symbol - kernel.first_row) * pitch + depth.symbol);
 }
 
 void ProductDraft::look_ahead(ProductKernel& kernel, Dims index, size_t axis, Dim elements) const {

@@ -9,6 +9,7 @@ namespace tirc::lowering {
 // Each appends the steps that compute a product, with the rest of its group, into `view`.
 void plan_product(Planner& planner, Value root, const View& view);
 void plan_chain(Planner& planner, const Chain& chain, const View& view);
+void plan_softmax_chain(Planner& planner, const SoftmaxChain& chain, const View& view);
 
 // What the planners of each kind of product share.
 class ProductDraft {
@@ -26,6 +27,10 @@ class ProductDraft {
 
   int64_t estimate(Dim dim) const { return planner.estimator()(dim); }
   Blocking blocking(const ProductShape& sizes) const;
+  // Chooses the kernel's blocking, and packs these weights for it. Returns them as [batches, ...].
+  View pack_weights(ProductKernel& kernel, ProductShape sizes, const MatrixSource& weights);
+  // Completes a kernel whose operands and epilogue have been planned.
+  void add_working_memory(ProductKernel& kernel);
   // A region of the scratch for copies of the left operand.
   Place add_staging(std::string_view region, Dim elements);
   Dim staging_pitch(Dim elements) const { return spread_pitch(elements, choice.step->left); }
@@ -46,11 +51,15 @@ class ProductDraft {
   bool epilogue_is_linear(const Dims& position, Dim symbol) const;
 
  private:
+  Place add_rows(const ProductKernel& kernel);  // For a copy of a block's, as the kernel's `left`.
+
   Value root_;
   View view_;
 };
 
-ProductKernel plan_matmul(ProductDraft& product);
+size_t batch_axes_of(const Node& matmul);
+// With a `block`, the kernel makes only those rows.
+ProductKernel plan_matmul(ProductDraft& product, const std::optional<RowBlock>& block = {});
 // With `by_rows`, each row of the result is a batch, and the units of work are row tiles.
 ProductKernel plan_convolution(ProductDraft& product, bool by_rows);
 DepthwiseKernel plan_depthwise(ProductDraft& product, bool by_rows);
