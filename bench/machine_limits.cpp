@@ -80,8 +80,10 @@ double gigabytes_per_second(size_t size_bytes, Pass pass) {
 
 }  // namespace
 
-int main() {
+// With any argument, it measures only the peak.
+int main(int argc, char**) {
   fmt::print("FMA peak: {:.1f} GFLOP/s with {}-bit vectors\n", fma_gflops(), vector_bytes * 8);
+  if (argc > 1) return 0;
   fmt::print("{:>12} {:>10} {:>10}\n", "working set", "read GB/s", "copy GB/s");
   for (const size_t kilobytes : {16, 256, 4 << 10, 512 << 10}) {
     fmt::print("{:>9} KB {:>10.1f} {:>10.1f}\n", kilobytes,

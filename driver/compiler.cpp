@@ -21,7 +21,7 @@ artifact::Code compile_for(const Function& function, const Target& target,
   progress("linking", 0);
   std::vector<std::string_view> inputs(objects.begin(), objects.end());
   for (const std::string_view archive : kernel_archives(target.level)) inputs.push_back(archive);
-  return artifact::flatten(artifact::link(inputs));
+  return artifact::flatten(artifact::link(inputs), *target.architecture);
 }
 
 }  // namespace

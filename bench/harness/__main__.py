@@ -7,6 +7,7 @@ modes:
   startup   tirc's compile time, load time and first call, against their limits
   growth    tirc's time and memory for ten times the pixels, against a limit of twelve times
   scaling   compiling ten times the inputs, and a loop of ten times the turns, against a limit of fifteen times
+  products  each large constant product's share of the FMA peak, against a least share of 80%
   batch     tirc's time for each sample of a batch (--batch, or 6), over its time for a lone one
   families  single calls of Paddle's API (bench/families.txt, or --only some), beside Paddle Inference
   concat    the concatenate kernel beside memcpy, Eigen and ONNX Runtime, and the gain of inlining it
@@ -44,6 +45,7 @@ from .growth import run_growth
 from .isolate import EngineError
 from .pages import PAGE_MODES
 from .peers import PEERS
+from .products import run_products
 from .publish import publish
 from .results import TIRC, Report, Row
 from .scaling import run_scaling
@@ -64,7 +66,7 @@ def positive(text: str) -> int:
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("bench/run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
-    modes = [*COMPARISONS, "startup", "growth", "scaling", "batch", "families", "concat", "publish"]
+    modes = [*COMPARISONS, "startup", "growth", "scaling", "products", "batch", "families", "concat", "publish"]
     modes += PAGE_MODES
     add("mode", nargs="?", default="latency", choices=modes, metavar="MODE")
     add("--models", nargs="+", metavar="M", help="case folders, or names under $TIRC_MODELS (bench/models.txt)")
@@ -166,6 +168,8 @@ def run(options: argparse.Namespace) -> bool:
         return run_families(plan, options.only)
     if options.mode == "scaling":
         return run_scaling(plan)
+    if options.mode == "products":
+        return run_products(plan, load_cases(options), options.tirc.resolve().parent / "bench/machine-limits")
     if options.mode == "batch":
         run_batch(plan, load_cases(options), options.batch or 6, options.threads)
         return True

@@ -1,4 +1,4 @@
-"""Holds the time of compiling to growing with a model's inputs, and that of a loop with its turns."""
+"""Holds compiling, loops and attention to costs that grow in proportion to their size."""
 
 import json
 import time
@@ -13,6 +13,8 @@ from .compare import Plan
 LIMIT = 15
 INPUT_COUNTS = (20, 40, 100)
 TURN_COUNTS = (1_000, 10_000)
+TOKEN_COUNTS = (1_024, 8_192)
+MEMORY_LIMIT = 12
 
 
 def program(count: int, body: str) -> str:
@@ -41,6 +43,8 @@ def loop(first: str, rows: str, turn: str) -> str:
       return %all }}"""
 
 
+ATTENTION = """tir 1 function(%x: f32[1,8,t,64]) {
+  return matmul(softmax(matmul(%x, transpose(%x, axes=[0,1,3,2])), axis=3), %x) }"""
 COMPILED = {"concat": concatenation, "sum": long_sum}
 LOOPS = {
     "append": loop("%row", "_0", "concatenate(%rows, %new, axis=0)"),
@@ -82,4 +86,13 @@ def run_scaling(plan: Plan) -> bool:
             compile_ms(source)
             for count in TURN_COUNTS:
                 compare(f"Turns of a loop's {name}", count, run_ms)
-    return max(ratios) <= LIMIT
+
+        def peak_mb(tokens: int) -> float:
+            flags = (f"--shape=x=1x8x{tokens}x64", "--threads=1", "--repeat=1", "--json")
+            return float(json.loads(plan.tirc.call("bench", artifact, *flags))["peak_rss_mb"])
+
+        compile_ms(ATTENTION)
+        bare = peak_mb(1)
+        short, long = (peak_mb(tokens) - bare for tokens in TOKEN_COUNTS)
+    print(f"\nAttention over {TOKEN_COUNTS} tokens adds {short:.1f} and {long:.1f} MB: {long / short:.1f} times as much")
+    return max(ratios) <= LIMIT and long <= MEMORY_LIMIT * short

@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -74,3 +75,7 @@ class Artifact:
     def bench(self, threads: int, repeat: int) -> dict[str, float]:
         flags = ("--inputs", self.inputs, "--threads", threads, "--repeat", repeat, "--json")
         return json.loads(self.tirc.call("bench", self.path, *flags))
+
+    def profile(self) -> list[dict[str, Any]]:
+        flags = ("--inputs", self.inputs, "--threads=1", "--repeat=3", "--profile", "--json")
+        return json.loads(self.tirc.call("bench", self.path, *flags))["kernels"]

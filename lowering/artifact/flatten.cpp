@@ -4,6 +4,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Object/ELF.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "runtime/artifact_format.h"
@@ -47,6 +48,7 @@ std::string lay_out(const Elf& elf, ImageHeader& header) {
 }
 
 struct Relocations {
+  const Architecture& architecture;
   std::string records;
   std::string import_names;
   std::string missing;  // Imports that are not on the runtime's list.
@@ -56,10 +58,10 @@ struct Relocations {
     for (const Elf::Elf_Rela& entry : checked(elf.relas(section))) {
       Relocation relocation{entry.r_offset, Relocation::image_base, entry.r_addend};
       const uint32_t type = entry.getType(/*isMips64EL=*/false);
-      if (type == R_X86_64_64 || type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT)
+      if (std::ranges::count(architecture.import_relocations, type) != 0)
         relocation.import =
             add_import(name_of(elf, table, *checked(elf.getRelocationSymbol(entry, &table))));
-      else if (type != R_X86_64_RELATIVE)
+      else if (type != architecture.relative_relocation)
         throw unloadable(fmt::format("relocations of type {}", type));
       append_record(records, relocation);
     }
@@ -84,10 +86,10 @@ std::string list_functions(const Elf& elf, const Elf::Elf_Shdr& table) {
 
 }  // namespace
 
-Code flatten(std::string_view shared_object) {
+Code flatten(std::string_view shared_object, const Architecture& architecture) {
   const Elf elf = checked(Elf::create(shared_object));
   Code code;
-  Relocations relocations;
+  Relocations relocations{architecture};
   for (const Elf::Elf_Shdr& section : checked(elf.sections())) {
     if (section.sh_type == SHT_INIT_ARRAY) throw unloadable("static constructors");
     if (section.sh_type == SHT_RELA) relocations.add_section(elf, section);

@@ -7,12 +7,18 @@
 namespace tirc::lowering {
 namespace {
 
-// One step along the depth is bound by its arithmetic, its loads or the latency of one sum. Tiles
-// at one of those limits fall a little short of it.
-double step_cycles(const Target& target, const DotStep& step, int rows, int vectors) {
-  const double arithmetic = rows * vectors / step.per_cycle;
-  const double loads = (rows + vectors) / target.caches.loads_per_cycle;
-  return std::max({arithmetic, loads, step.latency_cycles + 0.25}) + 0.05 * loads + 0.05;
+// One step along the depth is bound by its arithmetic, its loads, the latency of one sum, or the
+// second-level cache if the panel comes from there. Tiles at such a limit fall a little short of
+// it.
+double step_cycles(const Caches& caches, const RegisterTile& tile, int vectors, int64_t depth) {
+  const DotStep& step = *tile.step;
+  const double arithmetic = tile.rows * vectors / step.per_cycle;
+  const double loads = (tile.rows + vectors) / caches.loads_per_cycle;
+  const int64_t step_bytes = vectors * tile.lanes * size_bytes(step.sum);
+  const bool streams = step_bytes * depth / step.depth > caches.first_level_bytes;
+  const double fetch =
+      streams ? static_cast<double>(step_bytes) / caches.second_level_bytes_per_cycle : 0;
+  return std::max({arithmetic, loads, fetch, step.latency_cycles + 0.25}) + 0.05 * loads + 0.05;
 }
 
 // Sixteen registers hold no larger paired tile. It is bound by its loads rather than its
@@ -27,7 +33,9 @@ double cycles_of(const Target& target, const RegisterTile& tile, const ProductSi
   const int64_t vectors = ceil_quotient(size.columns, tile.lanes);
   const int64_t whole_panels = vectors / tile.vectors;
   const auto rest = static_cast<int>(vectors % tile.vectors);
-  const auto cycles = [&](int count) { return step_cycles(target, *tile.step, tile.rows, count); };
+  const auto cycles = [&](int count) {
+    return step_cycles(target.caches, tile, count, size.depth);
+  };
   const double all_panels =
       static_cast<double>(whole_panels) * cycles(tile.vectors) + (rest > 0 ? cycles(rest) : 0);
   const int64_t steps = ceil_quotient(size.depth, tile.step->depth);
@@ -92,7 +100,10 @@ std::optional<RegisterTile> paired_tile(const Target& target, const RegisterTile
   return pays || target.apart ? std::optional(tile) : std::nullopt;
 }
 
-// A stride that is not a constant takes an address register for each row.
-int most_tile_rows(Dim row_stride) { return row_stride.is_constant() ? 12 : 6; }
+// A stride that is not a constant takes an address register for each row. Rows of floats that lie
+// whole pages apart share one set of the first-level cache, which has eight ways.
+int most_tile_rows(Dim row_stride) {
+  return row_stride.is_constant() && (row_stride == 0 || row_stride.value() % 1024 != 0) ? 12 : 6;
+}
 
 }  // namespace tirc::lowering

@@ -256,6 +256,9 @@ Val Scope::compute(const ExprNode& node) {
   const auto operand = [&](size_t i) { return value(node.operands[i]); };
   switch (node.kind) {
     case ExprNode::literal:
+      // A trained scalar is an argument, so that layers which differ in nothing else share code.
+      if (node.dtype == DType::f32 && (node.bits & 0xff) != 0)
+        return argument(Dim(static_cast<int64_t>(node.bits))).to(DType::i32).bits_as(DType::f32);
       return code_.from_bits(node.dtype, node.bits);
     case ExprNode::index:
       return evaluate(node.dims[0], true);

@@ -26,7 +26,7 @@ constexpr DotStep sse_steps[]{{"multiply-add", f32, f32, f32, 1,    4,    3,    
 constexpr DotStep fma_steps[]{{"fma",          f32, f32, f32, 1,    4,    1,    2,   4, "fmuladd", last_operand}};
 // clang-format on
 
-constexpr Caches small_caches{32 << 10, 512 << 10, 2, 6};
+constexpr Caches small_caches{32 << 10, 512 << 10, 2, 20, 6};
 
 constexpr Target targets[]{
     {.name = "x86-64-v2",

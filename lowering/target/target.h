@@ -34,8 +34,9 @@ struct VectorRegisters {
 struct Caches {
   int64_t first_level_bytes;
   int64_t second_level_bytes;
-  double loads_per_cycle;         // From the first level.
-  double memory_bytes_per_cycle;  // From beyond the second.
+  double loads_per_cycle;               // From the first level.
+  double second_level_bytes_per_cycle;  // That a core can keep up beside its arithmetic.
+  double memory_bytes_per_cycle;        // From beyond the second.
 };
 
 struct Target {

@@ -99,8 +99,8 @@ ProductKernel plan_matmul(ProductDraft& product, const std::optional<RowBlock>& 
        .depth = depth,
        .columns = kernel.column.end,
        .trimmed = right.constant() != nullptr,
-       .most_rows =
-           most_tile_rows(left != nullptr ? left->strides[product.left.rank() - 2] : depth),
+       .most_rows = most_tile_rows(left != nullptr ? left->strides[product.left.rank() - 2]
+                                                   : product.staging_pitch(depth)),
        .may_pair = product.choice.may_pair},
       broadcast_index(leading(position(0), 1), leading(shape, 2), leading(right.shape(), 2)));
   if (block) kernel.blocking.split_panels = 0;
