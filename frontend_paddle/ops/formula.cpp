@@ -14,7 +14,7 @@ Expr zeros_like(Expr x, const Dims& shape) { return full(scalar_like(x, 0), shap
 
 Expr power(Term base, Term exponent) { return binary(Binary::power, base, exponent); }
 
-Expr softplus_of(Expr x) { return maximum(0, x) + unary(Unary::log1p, exp(-abs(x))); }
+Expr softplus_of(Expr x) { return maximum(0, x) + log(1 + exp(-abs(x))); }
 
 Expr take_strictly(Expr x, Expr indices, int64_t axis) {
   return take(x, without_wrapping(cast(indices, DType::i64), x.dim(axis)), axis);

@@ -15,7 +15,7 @@ Expr convert_bce_loss(Call& op) {
 // Paddle 2 weighs only a part of the positive term.
 Expr convert_sigmoid_cross_entropy(Call& op) {
   const Expr x = op.input(), label = op.input("label");
-  const Expr tail = unary(Unary::log1p, exp(-abs(x))), weight = op.optional_input("pos_weight");
+  const Expr tail = log(1 + exp(-abs(x))), weight = op.optional_input("pos_weight");
   const Expr loss = !weight          ? maximum(0, x) - x * label + tail
                     : op.is_legacy() ? maximum(0, x) - x * label + tail * weight
                                      : (1 - label) * x + softplus_of(-x) * weight;
