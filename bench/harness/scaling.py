@@ -33,9 +33,11 @@ def long_sum(count: int) -> str:
 
 
 def loop(first: str, rows: str, turn: str) -> str:
+    binds = f"binds [{rows}]" if rows.startswith("_") else ""
     return f"""tir 1 function(%row: f32[1,64], %steps: f32[t]) {{
       %turns = reshape(from_dims(values=[t]), shape=[])
-      %done, %all = while(bool[]{{1}}, i64[]{{0}}, {first}) with (%i: i64[], %rows: f32[{rows},64]) {{
+      %done, %all = while(bool[]{{1}}, i64[]{{0}}, {first}) {binds}
+          with (%i: i64[], %rows: f32[{rows},64]) {{
         %next = add(%i, i64[]{{1}})
         %new = add(%row, cast(%i, to=f32))
         yield less(%next, %turns), %next, {turn}

@@ -13,6 +13,22 @@
 
 namespace tirc::lowering {
 
+namespace {
+
+// Whether no turn reads this carried value, which is an array under another name. Legacy programs
+// carry both the variable that a loop updates and the temporary that it was assigned from.
+bool matters_only_at_the_end(const Arrays& arrays, const Block& body, size_t index) {
+  if (index >= body.params.size() || arrays.of(body.params[index]) != nullptr ||
+      arrays.of(body.results[index + 1]) == nullptr)
+    return false;
+  bool is_read = std::ranges::count(body.results, body.params[index]) != 0;
+  for (const Node* node : body.nodes)
+    for_each_use(*node, [&](Value used) { is_read |= used == body.params[index]; });
+  return !is_read;
+}
+
+}  // namespace
+
 Program Planner::run() {
   const Block& body = function_.body;
   for (size_t i = 0; i < body.params.size(); ++i) {
@@ -138,6 +154,7 @@ Assign Planner::hand_over(const Node& node, std::span<const Value> values, const
         assign.symbols.emplace_back(result.dim(axis), values[i].dim(axis));
     }
     if (i < block.params.size() && values[i] == block.params[i]) continue;
+    if (matters_only_at_the_end(arrays_, block, i)) continue;
     if (const Array* array = arrays_.of(result)) {
       if (arrays_.of(values[i]) == array) continue;
       set_capacity(*array, values[i], assign);
@@ -167,6 +184,15 @@ void Planner::plan_while(const Node& node, Dim condition) {
     Assign next = hand_over(node, std::span(body.results).subspan(1), body);
     next.replaces = true;
     read_symbol(condition, body.results[0], Dims(body.results[0].rank(), 0));
+    for (size_t i = 0; i < body.params.size(); ++i) {
+      if (!matters_only_at_the_end(arrays_, body, i)) continue;
+      append(Branch{condition, {}, plan_block([&] {
+                      const View copy = memory_.add(Buffer::heap, body.results[i + 1].type());
+                      compute(body.results[i + 1], copy);
+                      append(
+                          Assign{{}, {{memory_.find(node.results[i])->buffer, copy.buffer}}, true});
+                    })});
+    }
     append(std::move(next));
   });
   append(Repeat{condition, std::move(steps)});

@@ -94,3 +94,16 @@ TEST_CASE("a loop copies what is still needed after the update") {
         })),
         false);
 }
+
+TEST_CASE("a second name for an array is copied in the last turn only") {
+  const test::Case row{"%x: f32[h,w], %c: bool[], %k: i64[]", R"(
+      %i, %y, %alias = while(%c, i64[]{0}, %x, exp(%x)) binds [_0,_1]
+          with (%j: i64[], %z: f32[_0,w], %unread: f32[_1,w]) {
+        %next = concatenate(%z, add(%x, cast(%j, to=f32)), axis=0)
+        yield less(%j, %k), add(%j, i64[]{1}), %next, %next
+      }
+      return %alias, %y)"};
+  test::check(row, {0, 1, 3, 9});
+  const std::string plan = test::plan_of(test::parse_function(row.params, row.body), "x86-64-v3");
+  CHECK(test::lines_from(plan, {"else"}) == "else\n");
+}
