@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 #include <fstream>
 
 #include "driver/files.h"
@@ -76,7 +77,9 @@ Function specialize(Function function, const DimMap& fixed) {
 
 ModelKind kind_of(const std::string& path) {
   std::string start(artifact_format::magic.size(), '\0');
-  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  // Opening a pipe would wait for a writer.
+  if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored))
+    std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
   if (extension_of(path) == ".tir" || start.starts_with("tir ")) return ModelKind::text;
   return extension_of(path) == ".tirc" || start == artifact_format::magic ? ModelKind::artifact
                                                                           : ModelKind::paddle;

@@ -34,7 +34,7 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       std::ostringstream complaint;
       if (app_.exit(error, std::cout, complaint) == 0) return exit_success;
-      print_lines(stderr, complaint.str());
+      print_complaint(complaint.str());
       return exit_invalid;
     }
     if (chosen_ != nullptr) return chosen_(options_);
@@ -166,7 +166,7 @@ class CommandLine {
 };
 
 Exit report(Exit status, std::string_view message) {
-  print_lines(stderr, fmt::format("tirc: {}\n", message));
+  print_complaint(message);
   return status;
 }
 

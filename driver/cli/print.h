@@ -19,8 +19,13 @@ void print(std::FILE* stream, fmt::format_string<const Args&...> format, const A
   fmt::print(stream, fmt::runtime(format), harmless(args)...);
 }
 
-inline void print_lines(std::FILE* stream, std::string_view text) {
-  fmt::print(stream, "{}", runtime::printable(text, "\n"));
+// Later lines are indented, so that a line break in a name cannot start a message of its own.
+inline void print_complaint(std::string_view text) {
+  std::string lines;
+  for (const char letter :
+       runtime::printable(text.substr(0, text.find_last_not_of('\n') + 1), "\n"))
+    lines.append(1, letter).append(letter == '\n' ? "  " : "");
+  fmt::print(stderr, "tirc: {}\n", lines);
 }
 
 // Spells bytes as a .tir text does, so that it reads back.

@@ -36,6 +36,7 @@ class Cli(unittest.TestCase):
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         self.assertIn(says, done.stderr if status >= 2 else done.stdout + done.stderr)
         self.assertNotRegex(done.stdout + done.stderr, "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]")
+        self.assertNotIn("\nforged", done.stdout + done.stderr)  # Some tests put this in a name.
         return done.stdout
 
     def outputs(self, *words, **options):

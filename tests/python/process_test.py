@@ -64,7 +64,6 @@ time.sleep(0.2)
             "tirc.compile('slow.tir')",
             "model.run([wide])",
             "model.save('pipe')",
-            "tirc.inspect('pipe')",
         ):
             with self.subTest(call):
                 # The limit is on CPU time, which other processes do not stretch.

@@ -102,7 +102,8 @@ TEST_CASE("a session keeps its threads in a forked child", "[threads-after-fork]
         }) == 0);
 }
 
-TEST_CASE("a pool that is busy at a fork has all its threads in the child", "[threads-after-fork]") {
+TEST_CASE("a pool that is busy at a fork has all its threads in the child",
+          "[threads-after-fork]") {
   std::atomic<int> inside = 0;
   std::atomic<bool> forked = false;
   const FakeModel busy([&](TircHost* host, auto) {
