@@ -60,8 +60,7 @@ Expr abs(Complex z) {
 Expr angle(Complex z) { return binary(Binary::atan2, z.imaginary, z.real); }
 
 Complex polar(Expr magnitude, Expr angle) {
-  return {magnitude * unary(Unary::cos, angle),
-          select(equal(angle, 0), angle, magnitude * unary(Unary::sin, angle))};
+  return {magnitude * unary(Unary::cos, angle), magnitude * unary(Unary::sin, angle)};
 }
 
 Complex exp(Complex z) { return polar(exp(z.real), z.imaginary); }
