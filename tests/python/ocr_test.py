@@ -178,7 +178,11 @@ class Reading(InFolder):
             Reader(with_settings(DET, PostProcess={"name": "EAST"}), rec)
 
     def test_mistakes(self):
-        for arguments, says in [((REC, DET), "not a PP-OCR recogniser"), ((DET, REC), "Give its dictionary file")]:
+        for arguments, says in [
+            ((REC, DET), "not a PP-OCR recogniser"),
+            ((DET, REC), "Give its dictionary file"),
+            ((DET, REC, None, self.letters, 1, "int8"), "only in float32"),
+        ]:
             with self.subTest(says), self.assertRaisesRegex(tirc.Error, says):
                 Reader(*arguments)
 

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Error, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -57,13 +57,14 @@ class Reader:
         *,
         height: int | None = None,
     ) -> None:
+        if precision != "float32":
+            raise Error(f"tirc computes only in float32, so it cannot use the precision {precision!r}. Leave it out.")
         # A page has all of the pool. Its lines have a thread each, until the last ones take up those left idle.
         pool = ThreadPool(threads)
         self._threads = pool.threads
-        options = {"threads": pool} | ({} if precision == "float32" else {"precision": precision})
-        self._recogniser = Recogniser(rec, letters, height, **options)
-        self._detector = Detector(det, **options)
-        self._classifier = None if cls is None else Classifier(cls, **options)
+        self._recogniser = Recogniser(rec, letters, height, threads=pool)
+        self._detector = Detector(det, threads=pool)
+        self._classifier = None if cls is None else Classifier(cls, threads=pool)
 
     def read(self, source: Source) -> list[Line]:
         """The lines of a picture or a PDF, given its path, or of an RGB array, in reading order."""
