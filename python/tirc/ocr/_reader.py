@@ -3,13 +3,13 @@
 import functools
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import Error, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .. import ThreadPool
+from .. import Error, ThreadPool
 from . import _geometry
 from ._detector import Detector
 from ._geometry import Box
