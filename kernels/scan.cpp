@@ -35,7 +35,7 @@ struct Extreme {
   int64_t position;
   void start(T x) { value = x, position = 0; }
   void add(T x, int64_t i) {
-    if (x != x || (is_max ? x >= value : x <= value)) value = x, position = i;
+    if (std::isnan(x) || (is_max ? x >= value : x <= value)) value = x, position = i;
   }
 };
 
