@@ -15,7 +15,6 @@ namespace {
 
 template <class T, int lanes>
 struct Lanes {
-  using Element = T;
   using Vector [[gnu::vector_size(lanes * sizeof(T))]] = T;
   static constexpr int64_t count = lanes;
 
@@ -103,26 +102,28 @@ class Plan {
 // lie `step` apart.
 template <class L>
 struct Lines {
-  using T = typename L::Element;
-
   [[gnu::noinline]] void load(const Tensor& from, L* to, int64_t step) const {
     const int64_t length = from.shape[from.rank - 1];
-    const T* starts[L::count];
-    for (int64_t lane = 0; lane < L::count; ++lane)
-      starts[lane] = data<T>(from) + (first + std::min(lane, count - 1)) * length;
-    for (int64_t k = 0; k < length; ++k) {
-      L values;
-      for (int64_t lane = 0; lane < L::count; ++lane) values.all[lane] = starts[lane][k];
-      to[k * step] = values;
-    }
+    visit_float(from, [&]<class T>(T) {
+      const T* starts[L::count];
+      for (int64_t lane = 0; lane < L::count; ++lane)
+        starts[lane] = data<T>(from) + (first + std::min(lane, count - 1)) * length;
+      for (int64_t k = 0; k < length; ++k) {
+        L values;
+        for (int64_t lane = 0; lane < L::count; ++lane) values.all[lane] = starts[lane][k];
+        to[k * step] = values;
+      }
+    });
   }
 
   [[gnu::noinline]] void store(const L* from, int64_t step, const Tensor& to) const {
     const int64_t length = to.shape[to.rank - 1];
-    for (int64_t lane = 0; lane < count; ++lane) {
-      T* line = data<T>(to) + (first + lane) * length;
-      for (int64_t k = 0; k < length; ++k) line[k] = from[k * step].all[lane];
-    }
+    visit_float(to, [&]<class T>(T) {
+      for (int64_t lane = 0; lane < count; ++lane) {
+        T* line = data<T>(to) + (first + lane) * length;
+        for (int64_t k = 0; k < length; ++k) line[k] = from[k * step].all[lane];
+      }
+    });
   }
 
   int64_t first;
@@ -239,12 +240,12 @@ Fault transform(const TircCall& call, Kind kind, const Tensor& whole_lines) {
   if (element_count(whole_lines) == 0) return nullptr;
   const int64_t n = whole_lines.shape[whole_lines.rank - 1], lines = element_count(whole_lines) / n;
   constexpr int vector_bytes = std::min(EIGEN_MAX_STATIC_ALIGN_BYTES, 32);
+  // The complex transform is rounded only once, at its end.
+  if (whole_lines.dtype != TIRC_ABI_F32 || kind == Kind::complex)
+    return transform_lines<Lanes<double, vector_bytes / sizeof(double)>>(call, kind, n, lines);
   // Idle lanes would only crowd a long line out of the cache.
-  if (whole_lines.dtype == TIRC_ABI_F32 && lines <= 2)
-    return transform_lines<Lanes<float, 1>>(call, kind, n, lines);
-  return visit_float(whole_lines, [&]<class T>(T) {
-    return transform_lines<Lanes<T, vector_bytes / sizeof(T)>>(call, kind, n, lines);
-  });
+  if (lines <= 2) return transform_lines<Lanes<float, 1>>(call, kind, n, lines);
+  return transform_lines<Lanes<float, vector_bytes / sizeof(float)>>(call, kind, n, lines);
 }
 
 Fault fft(const TircCall& call) { return transform(call, Kind::complex, call.operands[0]); }

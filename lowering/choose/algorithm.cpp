@@ -1,7 +1,6 @@
 #include "lowering/choose/algorithm.h"
 
 #include "ir/ops/product.h"
-#include "ir/passes/exactness.h"
 #include "ir/walk.h"
 #include "lowering/choose/winograd.h"
 
@@ -12,9 +11,7 @@ ProductChoice choose(const Node& node, const Target& target, const Estimator& es
                      bool is_exact) {
   const DotStep* step = target.dot_step(node.result().dtype());
   if (step == nullptr || step->sum != step->left) return {};
-  const bool may_pair = target.spare_adders && !is_exact && has_inexact_sums(node);
-  if (node.op.as<Matmul>() != nullptr)
-    return {Algorithm::matrix, step, {}, may_pair && node.operands[1].rank() == 2};
+  if (node.op.as<Matmul>() != nullptr) return {Algorithm::matrix, step};
   const auto* conv = node.op.as<Conv2d>();
   const Tensor* filter = node.operands[1].constant();
   if (conv == nullptr || filter == nullptr || filter->element_count() == 0) return {};
@@ -23,8 +20,7 @@ ProductChoice choose(const Node& node, const Target& target, const Estimator& es
   // Sums of whole numbers are exact when taken directly.
   if (is_exact) return {Algorithm::matrix, step};
   auto winograd = choose_winograd(target, *step, window_of(node), ins, conv->groups, estimate);
-  return {winograd ? Algorithm::winograd : Algorithm::matrix, step, winograd,
-          may_pair && conv->groups == 1};
+  return {winograd ? Algorithm::winograd : Algorithm::matrix, step, std::move(winograd)};
 }
 
 }  // namespace

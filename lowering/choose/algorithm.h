@@ -22,7 +22,6 @@ struct ProductChoice {
   Algorithm algorithm = Algorithm::loops;
   const DotStep* step = nullptr;
   std::optional<WinogradShape> winograd;
-  bool may_pair = false;  // The target and the weights allow paired tiles.
 
   // Whether the kernel copies the left operand in blocks, and so can compute it on the way.
   bool can_stage() const {

@@ -7,17 +7,16 @@ namespace {
 
 // With fewer tiles of rows, a panel is read too seldom for its place in a cache to matter.
 constexpr int64_t least_tiles_to_slice = 4;
+constexpr int64_t least_block_rows = 128;  // For panels that come from afar.
 
-// A paired tile has so few rows that its panel must come from the first-level cache. For any other,
-// it is enough that a panel and a block of rows stay in the second.
+// A panel and a block of rows should stay in the second-level cache. Short slices would cost more
+// in partial sums than they save.
 int64_t choose_slice_depth(const Caches& caches, const RegisterTile& tile,
                            const ProductShape& shape, const ProductSize& size) {
   if (!shape.sliceable) return 0;
   const int64_t most =
-      tile.paired ? caches.first_level_bytes / 2 / (tile.columns() * size_bytes(tile.step->right))
-                  : caches.second_level_bytes / 1024;
-  const int64_t least_to_slice = tile.paired ? most * 5 / 4 : 2 * most;
-  if (shape.depth.is_constant() && size.depth > least_to_slice &&
+      caches.second_level_bytes / 2 / least_block_rows / size_bytes(tile.step->left);
+  if (shape.depth.is_constant() && size.depth > 2 * most &&
       size.rows >= least_tiles_to_slice * tile.rows) {
     const int64_t line = line_elements(tile.step->left);
     return ceil_quotient(size.depth, line * ceil_quotient(size.depth, most)) * line;
@@ -29,11 +28,10 @@ int64_t choose_slice_depth(const Caches& caches, const RegisterTile& tile,
 // comes from afar, and has to serve many rows.
 int64_t choose_block_tiles(const Caches& caches, const RegisterTile& tile, int64_t depth,
                            bool panels_stay) {
-  if (tile.paired) return (panels_stay ? 32 : 64) / tile.rows;
   const int64_t tile_bytes = tile.rows * depth * size_bytes(tile.step->left);
-  return panels_stay
-             ? std::clamp<int64_t>(caches.first_level_bytes / 2 / tile_bytes, 2, 32)
-             : std::max<int64_t>(caches.second_level_bytes / 2 / tile_bytes, 128 / tile.rows);
+  return panels_stay ? std::clamp<int64_t>(caches.first_level_bytes / 2 / tile_bytes, 2, 32)
+                     : std::max<int64_t>(caches.second_level_bytes / 2 / tile_bytes,
+                                         least_block_rows / tile.rows);
 }
 
 }  // namespace
@@ -54,9 +52,8 @@ Blocking choose_blocking(const Target& target, const DotStep& step, const Produc
   } else if (size.rows < most_rows) {
     size.rows = 4;  // A batch of one runs row by row, and a larger one should find a tile.
   }
-  RegisterTile tile = tile_along_depth(target, step, size, shape.contiguous_run, most_rows)
-                          .value_or(choose_tile(target, step, size, most_rows));
-  if (shape.may_pair) tile = paired_tile(target, tile, size).value_or(tile);
+  const RegisterTile tile = tile_along_depth(target, step, size, shape.contiguous_run, most_rows)
+                                .value_or(choose_tile(target, step, size, most_rows));
 
   const Caches& caches = target.caches;
   const int64_t right_bytes = size.depth * size.columns * size_bytes(step.right);
@@ -69,12 +66,10 @@ Blocking choose_blocking(const Target& target, const DotStep& step, const Produc
   const int64_t block_rows = std::min(size.rows, blocking.block_rows());
   if (blocking.slice_depth != 0) {
     const int64_t sum_bytes = block_rows * tile.columns() * size_bytes(step.sum);
-    blocking.block_panels =
-        std::clamp<int64_t>(caches.second_level_bytes / (tile.paired ? 8 : 4) / sum_bytes, 1,
-                            ceil_quotient(size.columns, tile.columns()));
+    blocking.block_panels = std::clamp<int64_t>(caches.second_level_bytes / 4 / sum_bytes, 1,
+                                                ceil_quotient(size.columns, tile.columns()));
   }
-  // A prefetch costs a paired tile one of the loads that it is short of.
-  if (tile.paired ? !panels_stay : right_bytes > caches.first_level_bytes)
+  if (right_bytes > caches.first_level_bytes)
     blocking.prefetch_lines = prefetch_lines(tile, block_rows);
   // Threads share the smaller matrix and divide the larger.
   blocking.split_panels = if_negative(2 * shape.batches * shape.rows - shape.columns, 1, 0);

@@ -16,7 +16,6 @@ struct ProductShape {
   int most_rows;               // Of a tile.
   int64_t contiguous_run = 1;  // Of the left operand's elements, along the depth.
   bool sliceable = true;       // The depth is one loop, which can stop and go on.
-  bool may_pair = false;
 };
 
 Blocking choose_blocking(const Target& target, const DotStep& step, const ProductShape& shape,

@@ -21,12 +21,6 @@ double step_cycles(const Caches& caches, const RegisterTile& tile, int vectors, 
   return std::max({arithmetic, loads, fetch, step.latency_cycles + 0.25}) + 0.05 * loads + 0.05;
 }
 
-// Sixteen registers hold no larger paired tile. It is bound by its loads rather than its
-// arithmetic, and this is what a step along the depth measures on Zen 3.
-constexpr int paired_rows = 4;
-constexpr int paired_vectors = 2;
-constexpr double paired_step_cycles = 3.72;
-
 }  // namespace
 
 double cycles_of(const Target& target, const RegisterTile& tile, const ProductSize& size) {
@@ -80,24 +74,6 @@ std::optional<RegisterTile> tile_along_depth(const Target& target, const DotStep
   tile.vectors = static_cast<int>(size.columns);
   tile.rows = std::min(8 / tile.vectors, most_rows);
   return tile;
-}
-
-std::optional<RegisterTile> paired_tile(const Target& target, const RegisterTile& plain,
-                                        const ProductSize& size) {
-  const int lanes = target.registers.lanes(plain.step->sum);
-  const RegisterTile tile{plain.step, paired_rows, paired_vectors, lanes, false, true};
-  if (size.depth % tile.turn_depth() != 0 || size.columns < tile.columns()) return std::nullopt;
-  const auto depth = static_cast<double>(size.depth);
-  constexpr double correcting_cycles = 16;                 // For each tile.
-  const double balancing_cycles = 3 * depth / lanes + 50;  // For each row.
-  const int64_t tiles =
-      ceil_quotient(size.rows, tile.rows) * ceil_quotient(size.columns, tile.columns());
-  const double cycles =
-      static_cast<double>(tiles) * (depth * paired_step_cycles + correcting_cycles) +
-      static_cast<double>(size.rows) * balancing_cycles;
-  // With fewer rows, fetching the weights takes longer than either.
-  const bool pays = size.rows >= 4 * tile.rows && cycles < 0.96 * cycles_of(target, plain, size);
-  return pays || target.apart ? std::optional(tile) : std::nullopt;
 }
 
 // A stride that is not a constant takes an address register for each row. Rows of floats that lie

@@ -19,9 +19,6 @@ RegisterTile choose_tile(const Target& target, const DotStep& step, const Produc
 // For a depth that comes in contiguous runs of `run` elements, when such a tile is the faster.
 std::optional<RegisterTile> tile_along_depth(const Target& target, const DotStep& step,
                                              const ProductSize& size, int64_t run, int most_rows);
-// When pairing is faster than the `plain` tile, with the balancing of the rows counted.
-std::optional<RegisterTile> paired_tile(const Target& target, const RegisterTile& plain,
-                                        const ProductSize& size);
 // The most rows for a tile whose rows lie this far apart.
 int most_tile_rows(Dim row_stride);
 

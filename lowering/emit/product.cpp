@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "lowering/emit/kernels.h"
-#include "lowering/emit/pairing.h"
 #include "lowering/emit/tiles.h"
 
 namespace tirc::lowering {
@@ -46,7 +45,6 @@ class ProductEmitter {
     for (const Lookahead& lookahead : kernel_.lookaheads)
       scope_.hoist_quotients(lookahead.place.offset);
     for (const Nest& nest : kernel_.staging) lowering::emit(scope_, nest);
-    if (kernel_.pairing) balanced_.emplace(scope_, kernel_);
 
     TileOperands operands;
     Val depth = code_.constant(DType::i64, 1);
@@ -172,8 +170,7 @@ class ProductEmitter {
     const Var parked(code_, slice ? slice->last : code_.constant(DType::boolean, 1));
     switch_on_panel(code_, panels_, panel, [&](const RegisterTile& tile, bool last) {
       const auto all_rows = [&] {
-        multiply(tile, operands, false, slice, [&](Vals sums) {
-          if (balanced_) sums = balanced_->corrected(sums, tile, row, panel);
+        multiply(tile, operands, false, slice, [&](const Vals& sums) {
           code_.branch(
               unrolls ? all_columns : Val(0),
               [&] {
@@ -183,29 +180,19 @@ class ProductEmitter {
               [&] { park(sums, tile, last, parked_); });
         });
       };
-      const auto one_row = [&](Val i, bool paired) {
+      const auto one_row = [&](Val i) {
         RegisterTile flat = tile;
         flat.rows = 1;
-        flat.paired = paired;
         TileOperands own = operands;
         own.left = operands.left + i * operands.row_stride;
         std::optional<Slice> own_slice = slice;
         if (slice) own_slice->sums = slice->sums + i * row_sums();
-        multiply(flat, own, true, own_slice, [&](Vals sums) {
-          if (balanced_) sums = balanced_->corrected(sums, flat, row + i, panel);
-          park(sums, flat, last, parked_ + i * parked_pitch_);
-        });
+        multiply(flat, own, true, own_slice,
+                 [&](const Vals& sums) { park(sums, flat, last, parked_ + i * parked_pitch_); });
       };
-      const Val is_whole = rows_ >= tile_.rows;
-      code_.branch(balanced_ ? is_whole & balanced_->can_pair_all() : is_whole, all_rows, [&] {
-        code_.loop(0, min(rows_, tile_.rows), 1, [&](Val i) {
-          code_.branch(
-              balanced_ ? balanced_->can_pair(row + i) : Val(0), [&] { one_row(i, true); },
-              [&] { one_row(i, false); });
-        });
-      });
+      code_.branch(rows_ >= tile_.rows, all_rows, [&] { code_.loop(0, rows_, 1, one_row); });
     });
-    const bool never_parked = unrolls && all_columns.constant() && rows_.constant() && !balanced_;
+    const bool never_parked = unrolls && all_columns.constant() && rows_.constant();
     if (!never_parked) code_.branch(parked.get(), [&] { finish_parked(row, column); });
   }
 
@@ -268,7 +255,6 @@ class ProductEmitter {
   Val rows_;
   int64_t parked_pitch_;
   Ptr parked_;
-  std::optional<BalancedRows> balanced_;  // The block's.
 };
 
 }  // namespace

@@ -5,7 +5,6 @@
 namespace tirc::lowering {
 namespace {
 
-constexpr int paired_depth = 4;
 constexpr int64_t most_unrolled_steps = 9;
 
 // Joins neighbouring loops that walk the left operand as one.
@@ -41,7 +40,7 @@ class TileEmitter {
         operands_(operands),
         depth_(merged(operands.depth)),
         compact_(compact),
-        run_(tile.paired ? paired_depth : tile.depth_at_once()) {
+        run_(tile.depth_at_once()) {
     if (run_ > 1)
       depth_.back() = {unsigned_quotient(depth_.back().count, run_),
                        depth_.back().left_stride * run_};
@@ -66,7 +65,7 @@ class TileEmitter {
   }
 
   void walk(size_t level, Ptr left, Ptr panel) {
-    if (level == depth_.size()) return tile_.paired ? paired_steps(left, panel) : step(left, panel);
+    if (level == depth_.size()) return step(left, panel);
     const Depth& loop = depth_[level];
     const Val panel_stride = steps_from(level + 1) * tile_.panel_offset(run_);
     const auto turns = [&](Val first, int64_t count) {
@@ -76,7 +75,7 @@ class TileEmitter {
         walk(level + 1, first_left + loop.left_stride * i, first_panel + panel_stride * i);
     };
     const std::optional<int64_t> steps = steps_from(level).constant();
-    if (!compact_ && steps && *steps <= most_unrolled_steps && !tile_.paired)
+    if (!compact_ && steps && *steps <= most_unrolled_steps)
       return turns(code_.constant(DType::i64, 0), *loop.count.constant());
     Val done = code_.constant(DType::i64, 0);
     if (!compact_ && level + 1 == depth_.size()) {
@@ -87,8 +86,7 @@ class TileEmitter {
         turns(first, unroll);
       });
     }
-    if (compact_ || !tile_.paired)
-      code_.loop(done, loop.count, 1, [&](Val first) { turns(first, 1); });
+    code_.loop(done, loop.count, 1, [&](Val first) { turns(first, 1); });
   }
 
   void step(Ptr left, Ptr panel) {
@@ -103,28 +101,6 @@ class TileEmitter {
         sum.set(pinned(scope_, dot(step, factor, right[v], sum.get())));
       }
     }
-  }
-
-  // The first two of four steps share their multiplications: see Pairing.
-  void paired_steps(Ptr left, Ptr panel) {
-    Vals right;
-    for (int v = 0; v < 2 * tile_.vectors; ++v)
-      right.push_back((panel + v * tile_.lanes).load(tile_.lanes));
-    for (int row = 0; row < tile_.rows; ++row) {
-      const Ptr factors = left + operands_.row_stride * row;
-      const Val a0 = factors.load().splat(tile_.lanes),
-                a1 = (factors + 1).load().splat(tile_.lanes);
-      for (int v = 0; v < tile_.vectors; ++v) {
-        const Val first = a0 + right[tile_.vectors + v];
-        const Val second = a1 + right[v];
-        const Var& sum = sums_[row * tile_.vectors + v];
-        sum.set(pinned(scope_, dot(*tile_.step, first, second, sum.get())));
-        // If a factor died here, LLVM would move the sum into its register, and end up spilling.
-        pinned(scope_, first);
-        pinned(scope_, second);
-      }
-    }
-    for (int64_t k = 2; k < paired_depth; ++k) step(left + k, panel + tile_.panel_offset(k));
   }
 
   // The elements of one step are as wide as a sum, so they are repeated as one.

@@ -47,21 +47,6 @@ struct Lookahead {
   int64_t elements;
 };
 
-// Of every four terms of a sum, a *paired* tile takes the first two in one multiplication:
-//
-//   a0 b0 + a1 b1 = (a0 + b1) (a1 + b0) - a0 a1 - b0 b1
-//
-// The two additions run on units that would be idle, and the last two terms are summed once for
-// each row and each column. This is accurate only when a and b are about as large. So both are
-// first *balanced*, by powers of two that change no digit: the weights while compiling, and each
-// row as it is read.
-struct Pairing {
-  Place factors;       // For each step along the depth: what the weights gave up to the rows.
-  Place column_terms;  // Panels of depth 2: each column's sum of b0 b1, and its scale.
-  Place source;        // The rows before they are balanced, which puts them at the kernel's `left`.
-  Place row_terms;     // For each row of the block: its sum of a0 a1, and its scale.
-};
-
 // For each batch: result[row, column] = Σ left[row, depth...] * right[depth..., column].
 struct ProductKernel {
   Loop batch;
@@ -76,7 +61,6 @@ struct ProductKernel {
   std::vector<Lookahead> lookaheads;
   Place right;  // The batch's first panel.
   Blocking blocking;
-  std::optional<Pairing> pairing;
   Place partial_sums;  // Of the slices so far: [panel][tile], within a block.
   Store store;
 

@@ -15,11 +15,10 @@ struct RegisterTile {
   int lanes = 1;
   // For a few columns only: the lanes run along the depth, and each vector is one column.
   bool along_depth = false;
-  bool paired = false;  // See Pairing, in kernel.h.
 
   int64_t columns() const { return int64_t{vectors} * (along_depth ? 1 : lanes); }
   int64_t depth_at_once() const { return step->depth * (along_depth ? lanes : 1); }
-  int64_t turn_depth() const { return paired ? 8 : 4 * depth_at_once(); }  // Of the unrolled loop.
+  int64_t turn_depth() const { return 4 * depth_at_once(); }  // Of the unrolled loop.
 
   // A tile reads its *panel* of the right operand from start to end. So a panel has the tile's
   // columns, laid out as [depth / depth_at_once][column][depth_at_once].

@@ -155,10 +155,7 @@ class Printer {
   void print(const Blocking& blocking) {
     const RegisterTile& tile = blocking.tile();
     line("tile: {} rows by {} vectors of {}{}, {}", tile.rows, tile.vectors, tile.lanes,
-         tile.along_depth ? " along the depth"
-         : tile.paired    ? ", paired"
-                          : "",
-         tile.step->name);
+         tile.along_depth ? " along the depth" : "", tile.step->name);
     const std::string slices = blocking.slice_depth == 0
                                    ? ""
                                    : fmt::format(" by {} panels, slices of {}",
@@ -174,7 +171,6 @@ class Printer {
          spell_.of(kernel.first_row), spell_.of(kernel.end_row));
     indented([&] {
       for (const Nest& nest : kernel.staging) print(nest);
-      if (kernel.pairing) line("balance the rows from {}", spell_.of(kernel.pairing->source));
       line("for {}", loops_text({kernel.row, kernel.column}));
       indented([&] {
         const std::string left = spell_.of(kernel.left), right = spell_.of(kernel.right);

@@ -1,6 +1,5 @@
 #include "lowering/target/target.h"
 
-#include <cpuid.h>
 #include <elf.h>
 
 #include <algorithm>
@@ -43,15 +42,6 @@ constexpr Target targets[]{
      .registers = {32, 16},
      .caches = small_caches,
      .dot_steps = fma_steps},
-    // The same instructions, chosen for AMD's cores from Zen 3 on.
-    {.name = "x86-64-v3-zen",
-     .architecture = &x86_64,
-     .cpu = "x86-64-v3",
-     .level = 3,
-     .registers = {32, 16},
-     .caches = small_caches,
-     .dot_steps = fma_steps,
-     .spare_adders = true},
     {.name = "x86-64-v4",
      .architecture = &x86_64,
      .cpu = "x86-64-v4",
@@ -70,26 +60,14 @@ constexpr Target targets[]{
      .dot_steps = fma_steps},
 };
 
-bool host_has_spare_adders() {
-  constexpr unsigned zen3_family = 0x19;
-  unsigned a = 0, b = 0, c = 0, d = 0;
-  if (__get_cpuid(0, &a, &b, &c, &d) == 0 || b != signature_AMD_ebx) return false;
-  return __get_cpuid(1, &a, &b, &c, &d) != 0 && (a >> 8 & 0xf) + (a >> 20 & 0xff) >= zen3_family;
-}
-
 }  // namespace
 
 std::span<const Target> Target::all() { return targets; }
 
 // A CPU below every level gets the first row, and the runtime then says what it lacks.
 Target Target::host() {
-  const Target* best = &targets[0];
-  for (const Target& target : targets) {
-    if (target.level != artifact_format::host_isa_level()) continue;
-    if (target.level > best->level || (target.spare_adders && host_has_spare_adders()))
-      best = &target;
-  }
-  return *best;
+  const auto* found = std::ranges::find(targets, artifact_format::host_isa_level(), &Target::level);
+  return found != std::end(targets) ? *found : targets[0];
 }
 
 Target Target::parse(std::string_view name) {
@@ -102,8 +80,7 @@ Target Target::parse(std::string_view name) {
   std::string names = "host";
   for (const Target& target : targets) {
     if (target.name == name) return target;
-    if (target.registers.bytes == target.real_registers.bytes)
-      names.append(", ").append(target.name);
+    if (target.name == target.cpu) names.append(", ").append(target.name);
   }
   throw invalid("unknown target '{}'. Use {}.", name, names.replace(names.rfind(','), 1, " or"));
 }
@@ -117,10 +94,10 @@ std::string to_string(const Target& target) {
   std::string steps;
   for (const DotStep& step : target.dot_steps) steps.append(" ").append(step.name);
   return fmt::format(
-      "{}{}: code for {} {}, {} registers of {} bytes, caches of {} and {} KB, dot steps{}{}",
+      "{}{}: code for {} {}, {} registers of {} bytes, caches of {} and {} KB, dot steps{}",
       target.name, target.apart ? "+apart" : "", target.architecture->triple, target.cpu,
       target.registers.count, target.registers.bytes, target.caches.first_level_bytes >> 10,
-      target.caches.second_level_bytes >> 10, steps, target.spare_adders ? ", spare adders" : "");
+      target.caches.second_level_bytes >> 10, steps);
 }
 
 }  // namespace tirc

@@ -48,10 +48,7 @@ struct Target {
   VectorRegisters real_registers = registers;  // Differs only in a target for tests.
   Caches caches;
   std::span<const DotStep> dot_steps;
-  // Whether vector additions have units of their own, beside those that multiply and add.
-  bool spare_adders = false;
-  // For tests: each buffer has a block, and so a guard page, of its own. Each sample has a turn,
-  // and every product that can is paired.
+  // For tests: each buffer has a block, and so a guard page, of its own, and each sample a turn.
   bool apart = false;
 
   static std::span<const Target> all();

@@ -18,11 +18,11 @@ using enum DType;
 TEST_CASE("the Fourier transforms take any size") {
   for (const DType dtype : {f32, f64}) {
     for (const int64_t n : {1, 2, 3, 4, 5, 6, 7, 14, 30, 64, 97, 194, 400, 441}) {
-      // The sums, which are rounded in the operand's dtype, grow as the root of n.
+      // A real transform's sums, which are rounded in the operand's dtype, grow as the root of n.
       const double tolerance = (dtype == f32 ? 1.5e-6 : 1e-14) * std::sqrt(n);
       for (const int64_t lines : {0, 1, 11}) {
         const auto random = [&](int64_t size) { return random_reals(dtype, {lines, size}); };
-        check_kernel(tirc_fft, Fft{}, {random(n), random(n)}, tolerance);
+        check_kernel(tirc_fft, Fft{}, {random(n), random(n)}, dtype == f32 ? 2e-7 : tolerance);
         check_kernel(tirc_real_fft, RealFft{}, {random(n)}, tolerance);
         check_kernel(tirc_inverse_real_fft, InverseRealFft{n},
                      {random(n / 2 + 1), random(n / 2 + 1)}, tolerance);

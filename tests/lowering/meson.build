@@ -24,7 +24,6 @@ test(
     'arrays_test.cpp',
     'elementwise_test.cpp',
     'loops_test.cpp',
-    'pairing_test.cpp',
     'plan_test.cpp',
     'products_test.cpp',
     'rounding_test.cpp',

@@ -188,8 +188,7 @@ Trials seeded_trials(const Function& function, const Ints& sizes, int count, uin
 std::vector<std::string> runnable_targets() {
   const std::string host(Target::host().cpu);
   if (host == "x86-64-v2") return {host};
-  // Where it does not pair a product, the first has the code of x86-64-v3.
-  std::vector<std::string> targets{"x86-64-v3-zen", "x86-64-v2", "x86-64-v4-tiles"};
+  std::vector<std::string> targets{"x86-64-v3", "x86-64-v2", "x86-64-v4-tiles"};
   if (host != "x86-64-v3") targets.push_back(host);
   return targets;
 }

@@ -15,8 +15,6 @@ constexpr int64_t wide_row = 48;
 constexpr int64_t wide_row_for_few_channels = 12;
 constexpr int64_t wide_row_for_few_weights = 16;
 constexpr int64_t few_weights = 32 << 10;
-// From so many on, pairing gains more than copying each window costs.
-constexpr int64_t least_outs_for_patches = 128;
 
 class Convolution {
  public:
@@ -39,8 +37,9 @@ class Convolution {
     kernel_.row = draft_.new_loop(by_rows ? shape[2] : product(pixels));
     kernel_.column = draft_.new_loop(outs_);
     const Dim group = groups_ == 1 ? 0 : kernel_.batch.symbol;
-    const ProductShape sizes = sizes_of(kernel_.batch.end, kernel_.row.end, by_rows);
-    kernel_.right = product_.pack_weights(kernel_, sizes, filter_matrix()).at({group});
+    kernel_.blocking = product_.blocking(sizes(by_rows));
+    const Tensor packed = pack(filter_matrix(), kernel_.blocking.panels);
+    kernel_.right = product_.add_weight(packed) + group * packed.shape()[1];
     if (must_go_by_rows) kernel_.blocking.split_panels = 0;
     const auto pixel_of = [&](Dim row) {
       if (!by_rows) return unravel(row, pixels);
@@ -60,7 +59,7 @@ class Convolution {
     position.push_back(group * outs_ + kernel_.column.symbol);
     kernel_.store = product_.epilogue(position, {kernel_.row.symbol, kernel_.column.symbol});
     product_.look_ahead_of_store(kernel_);
-    product_.add_working_memory(kernel_);
+    product_.add_partial_sums(kernel_);
     product_.name = fmt::format("conv2d_{}x{}_{}to{}", window_.size[0], window_.size[1],
                                 ins_ * groups_, outs_ * groups_);
     return std::move(kernel_);
@@ -71,19 +70,17 @@ class Convolution {
     return ins_ < product_.planner.target().registers.lanes(product_.left.dtype());
   }
 
-  ProductShape sizes_of(Dim batches, Dim rows, bool by_rows) const {
+  ProductShape sizes(bool by_rows) const {
     const View* image = product_.planner.memory().find(product_.left);
     const bool one_tap = has_one_tap(product_.anchor);
-    const bool reads_band = by_rows && !one_tap;
-    return {.batches = batches,
-            .rows = rows,
+    return {.batches = kernel_.batch.end,
+            .rows = kernel_.row.end,
             .depth = taps_ * ins_,
             .columns = outs_,
             .trimmed = true,
             .most_rows = most_tile_rows(image != nullptr && taps_ == 1 ? image->strides[2] : 1),
             .contiguous_run = one_tap && image != nullptr && image->strides[3] != 1 ? 1 : ins_,
-            .sliceable = !reads_band,
-            .may_pair = product_.choice.may_pair && !reads_band};
+            .sliceable = !by_rows || one_tap};
   }
 
   // Whether to take the result row by row, rather than all its pixels as one list.
@@ -91,11 +88,8 @@ class Convolution {
     const int64_t width = product_.estimate(pixels[2]);
     if (groups_ != 1) return false;
     if (!has_one_tap(product_.anchor)) {
-      // A band can be neither summed in slices nor paired.
+      // A band cannot be summed in slices.
       if (taps_ * ins_ > 4 * longest_sum) return false;
-      if (outs_ >= least_outs_for_patches &&
-          product_.blocking(sizes_of(1, product(pixels), false)).tile().paired)
-        return false;
       return width >= (has_few_channels() ? wide_row_for_few_channels : wide_row);
     }
     // In one list, an operand that is not dense would cost divisions for each pixel.

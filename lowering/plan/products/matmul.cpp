@@ -41,26 +41,23 @@ View pack_at_run_time(Planner& planner, Value matrix, const Panels& panels) {
   return view;
 }
 
-// Chooses the blocking, and points the kernel at the right operand's matrix at `index` of its
-// leading axes.
-void plan_right(ProductDraft& product, ProductKernel& kernel, const ProductShape& sizes,
-                const Dims& index) {
+// The first panel of the right operand's matrix at `index` of its leading axes.
+Place right_panels(ProductDraft& product, const Panels& panels, const Dims& index) {
   const Value right = product.right;
   const Tensor* weights = right.constant();
   if (weights == nullptr) {
-    kernel.blocking = product.blocking(sizes);
-    const View packed = pack_at_run_time(product.planner, right, kernel.blocking.panels);
+    const View packed = pack_at_run_time(product.planner, right, panels);
     product.draft.note_read(packed.buffer, size_bytes(right.type()));
-    kernel.right = packed.at(index);
-    return;
+    return packed.at(index);
   }
   const Dims batches = leading(right.shape(), 2);
   const int64_t depth = right.dim(-2).value();
   const int64_t columns = right.dim(-1).value();
-  const View packed = product.pack_weights(
-      kernel, sizes,
-      {*weights, multiples(depth, columns), 1, tirc::product(batches).value(), depth * columns});
-  kernel.right = packed.at({View::dense(0, {packed.dtype, batches}).at(index).offset});
+  const Tensor packed = pack(
+      {*weights, multiples(depth, columns), 1, tirc::product(batches).value(), depth * columns},
+      panels);
+  const TensorType matrices{packed.dtype(), joined(batches, {packed.shape()[1]})};
+  return View::dense(product.add_weight(packed).buffer, matrices).at(index);
 }
 
 }  // namespace
@@ -92,16 +89,16 @@ ProductKernel plan_matmul(ProductDraft& product, const std::optional<RowBlock>& 
   };
 
   const View* left = product.planner.memory().find(product.left);
-  plan_right(
-      product, kernel,
-      {.batches = batches,
-       .rows = block ? min(rows, block->count.upper_bound()) : rows,
-       .depth = depth,
-       .columns = kernel.column.end,
-       .trimmed = right.constant() != nullptr,
-       .most_rows = most_tile_rows(left != nullptr ? left->strides[product.left.rank() - 2]
-                                                   : product.staging_pitch(depth)),
-       .may_pair = product.choice.may_pair},
+  const Dim row_stride =
+      left != nullptr ? left->strides[product.left.rank() - 2] : product.staging_pitch(depth);
+  kernel.blocking = product.blocking({.batches = batches,
+                                      .rows = block ? min(rows, block->count.upper_bound()) : rows,
+                                      .depth = depth,
+                                      .columns = kernel.column.end,
+                                      .trimmed = right.constant() != nullptr,
+                                      .most_rows = most_tile_rows(row_stride)});
+  kernel.right = right_panels(
+      product, kernel.blocking.panels,
       broadcast_index(leading(position(0), 1), leading(shape, 2), leading(right.shape(), 2)));
   if (block) kernel.blocking.split_panels = 0;
   product.read_rows(kernel, [&](Dim row) {
@@ -110,7 +107,7 @@ ProductKernel plan_matmul(ProductDraft& product, const std::optional<RowBlock>& 
   kernel.store = product.epilogue(joined(position(kernel.row.symbol), {kernel.column.symbol}),
                                   {kernel.row.symbol, kernel.column.symbol});
   product.look_ahead_of_store(kernel);
-  product.add_working_memory(kernel);
+  product.add_partial_sums(kernel);
   const auto text = [](Dim size) { return size.is_constant() ? to_string(size) : "n"; };
   product.name = fmt::format("matmul_{}to{}", text(depth), text(kernel.column.end));
   return kernel;

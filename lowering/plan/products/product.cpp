@@ -4,7 +4,6 @@
 
 #include "ir/ops/product.h"
 #include "lowering/plan/nests.h"
-#include "lowering/plan/products/balance.h"
 
 namespace tirc::lowering {
 
@@ -29,7 +28,7 @@ Kernel plan_kernel(ProductDraft& product) {
   ProductKernel body = product.anchor.op.as<Matmul>() != nullptr ? plan_matmul(product)
                                                                  : plan_convolution(product, false);
   const Work work{body.blocking.units(body.batch.end, body.row.end),
-                  body.staging.empty() && !body.pairing ? 0 : body.blocking.split_panels};
+                  body.staging.empty() ? 0 : body.blocking.split_panels};
   return {std::move(body), work};
 }
 
@@ -106,46 +105,13 @@ Blocking ProductDraft::blocking(const ProductShape& sizes) const {
   return choose_blocking(planner.target(), *choice.step, sizes, planner.estimator());
 }
 
-View ProductDraft::pack_weights(ProductKernel& kernel, ProductShape sizes,
-                                const MatrixSource& weights) {
-  const auto add_packed = [&](const MatrixSource& source) {
-    const Tensor packed = pack(source, kernel.blocking.panels);
-    return View::dense(add_weight(packed).buffer, packed.type());
-  };
-  kernel.blocking = blocking(sizes);
-  if (!kernel.blocking.tile().paired) return add_packed(weights);
-  const int64_t columns = sizes.columns.value();
-  const std::optional<BalancedWeights> balanced = balance(weights, columns);
-  if (!balanced) {
-    sizes.may_pair = false;
-    return pack_weights(kernel, sizes, weights);
-  }
-  kernel.pairing = {add_weight(balanced->factors),
-                    add_packed({balanced->column_terms, {0, columns}, 1}).at({})};
-  return add_packed({balanced->weights, weights.depth_offsets, weights.column_stride});
-}
-
-void ProductDraft::add_working_memory(ProductKernel& kernel) {
+void ProductDraft::add_partial_sums(ProductKernel& kernel) {
   const Blocking& blocks = kernel.blocking;
+  if (blocks.slice_depth == 0) return;
   const RegisterTile& tile = blocks.tile();
-  if (kernel.pairing) {
-    kernel.pairing->source = kernel.left;
-    if (kernel.staging.empty()) kernel.left = add_rows(kernel);
-    kernel.pairing->row_terms =
-        draft.scratch().add("row terms", tile.step->sum, 2 * kernel.staged_rows());
-  }
-  if (blocks.slice_depth != 0) {
-    const Dim rows = ceil_div(kernel.staged_rows(), tile.rows) * tile.rows;
-    kernel.partial_sums = draft.scratch().add(
-        "partial sums", tile.step->sum, rows * blocks.block_panels * tile.vectors * tile.lanes);
-  }
-}
-
-Place ProductDraft::add_rows(const ProductKernel& kernel) {
-  const Loop& depth = kernel.depth[0];
-  const Dim pitch = staging_pitch(depth.end);
-  return add_staging("rows", kernel.staged_rows() * pitch) +
-         ((kernel.row.symbol - kernel.first_row) * pitch + depth.symbol);
+  const Dim rows = ceil_div(kernel.staged_rows(), tile.rows) * tile.rows;
+  kernel.partial_sums = draft.scratch().add("partial sums", tile.step->sum,
+                                            rows * blocks.block_panels * tile.vectors * tile.lanes);
 }
 
 Place ProductDraft::add_staging(std::string_view region, Dim elements) {
@@ -185,16 +151,16 @@ void ProductDraft::read_rows(ProductKernel& kernel, const std::function<Dims(Dim
     look_ahead(kernel, index_of(kernel.row.symbol + block_rows, 0), left.rank() - 1, depth.end);
   if (const View* view = draft.read(left)) {
     kernel.left = view->at(index_of(kernel.row.symbol, depth.symbol));
-    const bool can_read = !kernel.pairing || stride_of(kernel.left.offset, depth.symbol) == Dim(1);
-    if (can_read && stride_of(kernel.left.offset, kernel.row.symbol)) return;
+    if (stride_of(kernel.left.offset, kernel.row.symbol)) return;
   }
-  kernel.left = add_rows(kernel);
+  const Dim pitch = staging_pitch(depth.end);
+  const Place rows = add_staging("rows", kernel.staged_rows() * pitch);
+  const auto place = [&](Dim row, Dim k) { return rows + ((row - kernel.first_row) * pitch + k); };
   const Dim row = draft.new_index(kernel.row.end);
   kernel.staging = stage({{row, kernel.first_row, kernel.end_row}}, 0, depth.end, [&](Dim k) {
-    DimMap here{{kernel.row.symbol, row}, {depth.symbol, k}};
-    return Store{kernel.left.at(substitute(kernel.left.offset, here)),
-                 draft.element(left, index_of(row, k))};
+    return Store{place(row, k), draft.element(left, index_of(row, k))};
   });
+  kernel.left = place(kernel.row.symbol, depth.symbol);
 }
 
 void ProductDraft::look_ahead(ProductKernel& kernel, Dims index, size_t axis, Dim elements) const {

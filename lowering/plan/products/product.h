@@ -27,10 +27,8 @@ class ProductDraft {
 
   int64_t estimate(Dim dim) const { return planner.estimator()(dim); }
   Blocking blocking(const ProductShape& sizes) const;
-  // Chooses the kernel's blocking, and packs these weights for it. Returns them as [batches, ...].
-  View pack_weights(ProductKernel& kernel, ProductShape sizes, const MatrixSource& weights);
-  // Completes a kernel whose operands and epilogue have been planned.
-  void add_working_memory(ProductKernel& kernel);
+  // For a kernel whose depth is sliced.
+  void add_partial_sums(ProductKernel& kernel);
   // A region of the scratch for copies of the left operand.
   Place add_staging(std::string_view region, Dim elements);
   Dim staging_pitch(Dim elements) const { return spread_pitch(elements, choice.step->left); }
@@ -51,8 +49,6 @@ class ProductDraft {
   bool epilogue_is_linear(const Dims& position, Dim symbol) const;
 
  private:
-  Place add_rows(const ProductKernel& kernel);  // For a copy of a block's, as the kernel's `left`.
-
   Value root_;
   View view_;
 };
