@@ -96,5 +96,7 @@ def run_scaling(plan: Plan) -> bool:
         compile_ms(ATTENTION)
         bare = peak_mb(1)
         short, long = (peak_mb(tokens) - bare for tokens in TOKEN_COUNTS)
-    print(f"\nAttention over {TOKEN_COUNTS} tokens adds {short:.1f} and {long:.1f} MB: {long / short:.1f} times as much")
+    print(
+        f"\nAttention over {TOKEN_COUNTS} tokens adds {short:.1f} and {long:.1f} MB: {long / short:.1f} times as much"
+    )
     return max(ratios) <= LIMIT and long <= MEMORY_LIMIT * short
