@@ -1,3 +1,9 @@
+executable('pass-scaling', 'pass_scaling.cpp', dependencies: ir_dep)
+
+# The rest is built for the very CPU that it will time.
+if meson.is_cross_build()
+  subdir_done()
+endif
 executable(
   'machine-limits',
   'machine_limits.cpp',
@@ -6,7 +12,7 @@ executable(
 )
 
 native = meson.get_compiler('cpp')
-native_level = 'v2'
+native_level = kernel_libraries.has_key('v2') ? 'v2' : 'armv8'
 foreach level, macro : {'v3': '__AVX2__', 'v4': '__AVX512VL__'}
   if native.get_define(macro, args: '-march=native') != ''
     native_level = level
@@ -21,5 +27,3 @@ shared_module(
   link_with: kernel_libraries[native_level],
   override_options: ['optimization=3'],
 )
-
-executable('pass-scaling', 'pass_scaling.cpp', dependencies: ir_dep)

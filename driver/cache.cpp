@@ -65,7 +65,7 @@ std::string key_of(const std::string& path, const InputShapes& shapes,
     facts += fs::path(file).filename().string() + digest(driver::map_file(file).bytes());
   for (const auto& [name, shape] : shapes)
     facts += runtime::shape_flag(name, driver::to_sizes(shape));
-  for (const std::string& name : options.targets) facts += to_string(Target::parse(name));
+  for (const auto& [level, target] : driver::targets_of(options)) facts += to_string(target);
   return digest(facts + driver::flags_of(options));
 }
 

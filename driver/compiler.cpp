@@ -17,11 +17,21 @@ namespace {
 artifact::Code compile_for(const Function& function, const Target& target,
                            const Permissions& permissions, WeightPool& weights,
                            const Progress& progress) {
+  const std::vector<std::string_view> archives = kernel_archives(target.kernels);
+  if (archives.empty())
+    throw unsupported(
+        "this build of tirc has no kernels for {}. Build it again with that CPU's cross compiler "
+        "installed.",
+        target.name);
   const std::vector<std::string> objects = lower(function, target, permissions, weights, progress);
   progress("linking", 0);
   std::vector<std::string_view> inputs(objects.begin(), objects.end());
-  for (const std::string_view archive : kernel_archives(target.level)) inputs.push_back(archive);
-  return artifact::flatten(artifact::link(inputs), *target.architecture);
+  inputs.insert(inputs.end(), archives.begin(), archives.end());
+  return artifact::flatten(artifact::link(inputs, *target.architecture), *target.architecture);
+}
+
+Progress progress_of(const CompileOptions& options) {
+  return options.progress ? options.progress : [](std::string_view, double) {};
 }
 
 }  // namespace
@@ -58,16 +68,15 @@ runtime::Model Artifact::load() const {
 }
 
 Artifact compile(const Function& function, const CompileOptions& options) {
-  std::map<int, Target> targets;
-  for (const std::string& name : options.targets) {
-    const Target target = Target::parse(name);
-    targets.emplace(target.level, target);
-  }
-  if (targets.empty()) throw invalid("there is no target to compile for. Name one, such as host.");
-  const Progress progress = options.progress ? options.progress : [](std::string_view, double) {};
+  driver::targets_of(options);  // A wrong name should not wait for the passes.
+  progress_of(options)("optimising", 0);
+  return driver::compile_optimised(driver::optimise(driver::with_edges(function, options), options),
+                                   options);
+}
 
-  progress("optimising", 0);
-  const Function optimised = driver::optimise(driver::with_edges(function, options), options);
+Artifact driver::compile_optimised(const Function& optimised, const CompileOptions& options) {
+  const std::map<int, Target> targets = targets_of(options);
+  const Progress progress = progress_of(options);
   WeightPool weights;
   std::map<int, artifact::Code> code;
   for (const auto& [level, target] : targets) {

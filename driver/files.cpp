@@ -12,6 +12,7 @@
 #include <random>
 
 #include "ir/error.h"
+#include "runtime/system/linux_calls.h"
 #include "tirc/runtime.hpp"
 
 namespace tirc::driver {

@@ -10,6 +10,7 @@ driver_static = static_library(
   'files.cpp',
   'model_file.cpp',
   'options.cpp',
+  'precision_loss.cpp',
   include_directories: driver_include,
   dependencies: driver_needs,
 )

@@ -1,14 +1,30 @@
 #include "kernels/archives.h"
 
-extern "C" const char tirc_portable_begin[], tirc_portable_end[], tirc_v2_begin[], tirc_v2_end[],
-    tirc_v3_begin[], tirc_v3_end[], tirc_v4_begin[], tirc_v4_end[];
+#include <cstdint>
+
+// A row of the table in embed.s, which ends with an empty one. Places count from the table's start.
+struct EmbeddedArchive {
+  char name[16];
+  int32_t begin;
+  int32_t end;
+};
+extern "C" const EmbeddedArchive tirc_archives[];
 
 namespace tirc {
+namespace {
 
-std::vector<std::string_view> kernel_archives(int isa_level) {
-  const std::vector<std::string_view> levels{
-      {tirc_v2_begin, tirc_v2_end}, {tirc_v3_begin, tirc_v3_end}, {tirc_v4_begin, tirc_v4_end}};
-  return {levels.at(isa_level - 2), {tirc_portable_begin, tirc_portable_end}};
+std::string_view archive_named(std::string_view name) {
+  const auto* start = reinterpret_cast<const char*>(tirc_archives);
+  for (const EmbeddedArchive* row = tirc_archives; row->end != 0; ++row)
+    if (row->name == name) return {start + row->begin, start + row->end};
+  return {};
+}
+
+}  // namespace
+
+std::vector<std::string_view> kernel_archives(std::string_view level) {
+  if (archive_named(level).empty()) return {};
+  return {archive_named(level), archive_named(level == "armv8" ? "aarch64" : "x86_64")};
 }
 
 }  // namespace tirc

@@ -152,7 +152,7 @@ class Concatenation {
       } else {
         copy_long_rows(begin * block_bytes, std::min(end * block_bytes, total), streamed);
       }
-      if (streamed) _mm_sfence();
+      if (streamed) finish_streaming();
     };
     if (total >= threaded_bytes) return parallel(call, {.units = units, .bytes = 2 * total}, task);
     task(0, units, nullptr);

@@ -2,7 +2,9 @@
 // never overlap, and no byte outside a run is read or written.
 #pragma once
 
+#ifdef __x86_64__
 #include <immintrin.h>
+#endif
 
 #include <algorithm>
 #include <cstdint>
@@ -18,10 +20,20 @@ inline void stream(char* to, Vector v) { _mm512_stream_si512(reinterpret_cast<Ve
 #elif defined(__AVX2__)
 using Vector = __m256i;
 inline void stream(char* to, Vector v) { _mm256_stream_si256(reinterpret_cast<Vector*>(to), v); }
-#else
+#elif defined(__x86_64__)
 using Vector = __m128i;
 inline void stream(char* to, Vector v) { _mm_stream_si128(reinterpret_cast<Vector*>(to), v); }
+#else
+// ARM cores notice by themselves when whole lines are written, and then bypass the cache.
+using Vector [[gnu::vector_size(16)]] = char;
+inline void stream(char* to, Vector v) { std::memcpy(to, &v, sizeof v); }
 #endif
+
+inline void finish_streaming() {
+#ifdef __x86_64__
+  _mm_sfence();
+#endif
+}
 
 constexpr int64_t vector_bytes = sizeof(Vector);
 constexpr int64_t turn_bytes = 4 * vector_bytes;  // What a long copy moves at a time.
@@ -62,7 +74,7 @@ inline void copy_long(char* to, const char* from, int64_t bytes) {
   move<vector_bytes>(to_end - vector_bytes, end - vector_bytes);
 }
 
-// Writes whole cache lines past the cache, which saves reading them first. Follow with _mm_sfence.
+// Writes whole cache lines past the cache, which saves reading them. Follow with finish_streaming.
 inline void copy_streaming(char* to, const char* from, int64_t bytes) {
   int64_t at = std::min(bytes, bytes_to_boundary(to, line_bytes));
   std::memcpy(to, from, at);

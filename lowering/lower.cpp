@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "ir/compiler_step.h"
+#include "ir/walk.h"
 #include "lowering/emit/backend.h"
 #include "lowering/emit/entry.h"
 #include "lowering/emit/kernels.h"
@@ -119,6 +120,19 @@ std::vector<std::string> lower(const Function& function, const Target& target,
     return plan(function, target, permissions, weights);
   }();
   return Compilation(program, target, Backend::Form::object).run(progress);
+}
+
+std::vector<const Node*> integer_products(const Function& function, const Target& target,
+                                          const Permissions& permissions) {
+  WeightPool weights;
+  const lowering::Planner planner(function, target, permissions, weights);
+  std::vector<const Node*> products;
+  for_each_node(function.body, [&](const Node& node) {
+    if (node.op.info().fusion != Fusion::product) return;
+    const DotStep* step = planner.choices().of(node).step;
+    if (step != nullptr && step->is_integer()) products.push_back(&node);
+  });
+  return products;
 }
 
 std::string lower_to_text(const Function& function, const Target& target,

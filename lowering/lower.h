@@ -23,6 +23,10 @@ std::vector<std::string> lower(const Function& function, const Target& target,
                                const Permissions& permissions, WeightPool& weights,
                                const Progress& progress = {});
 
+// The products that run on integers.
+std::vector<const Node*> integer_products(const Function& function, const Target& target,
+                                          const Permissions& permissions);
+
 enum class Listing { plan, llvm, assembly, dot };
 
 // The same lowering, as text for a person.

@@ -6,17 +6,17 @@ llvm_folder = run_command(llvm_config, '--libdir', check: true).stdout().strip()
 llvm_libraries = []
 llvm_link_args = []
 if get_option('static_llvm')
-  components = ['x86', 'passes', 'lto', 'option', 'debuginfodwarf']
+  components = ['x86', 'aarch64', 'passes', 'lto', 'option', 'debuginfodwarf']
   foreach flag : run_command(llvm_config, '--link-static', '--libs', components, check: true).stdout().split()
     # Polly is packaged apart from LLVM.
     if not flag.startswith('-lPolly')
       llvm_libraries += cpp.find_library(flag.substring(2), dirs: llvm_folder, static: true)
     endif
   endforeach
-  # LLD names every back end, and Polly, but we use none of them. A harmless function stands in.
+  # LLD names every back end, and Polly, but we use only two. A harmless function stands in.
   unused = ['_Z18getPollyPluginInfov']
   foreach target : run_command(llvm_config, '--targets-built', check: true).stdout().split()
-    foreach part : target == 'X86' ? [] : ['TargetInfo', 'Target', 'TargetMC', 'AsmPrinter', 'AsmParser']
+    foreach part : target in ['X86', 'AArch64'] ? [] : ['TargetInfo', 'Target', 'TargetMC', 'AsmPrinter', 'AsmParser']
       unused += 'LLVMInitialize' + target + part
     endforeach
   endforeach
@@ -50,7 +50,9 @@ lowering_sources = files(
   'choose/blocking.cpp',
   'choose/depthwise.cpp',
   'choose/estimate.cpp',
+  'choose/precision.cpp',
   'choose/tiles.cpp',
+  'choose/whole_numbers.cpp',
   'choose/winograd.cpp',
   'emit/arch/arch.cpp',
   'emit/backend.cpp',
@@ -61,6 +63,7 @@ lowering_sources = files(
   'emit/loops.cpp',
   'emit/math.cpp',
   'emit/product.cpp',
+  'emit/quantise.cpp',
   'emit/scope.cpp',
   'emit/softmax.cpp',
   'emit/tiles.cpp',
@@ -81,6 +84,7 @@ lowering_sources = files(
   'plan/products/chains.cpp',
   'plan/products/convolution.cpp',
   'plan/products/depthwise.cpp',
+  'plan/products/integer_weights.cpp',
   'plan/products/matmul.cpp',
   'plan/products/product.cpp',
   'plan/products/softmax_chains.cpp',

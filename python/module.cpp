@@ -12,6 +12,7 @@
 #include "driver/edges.h"
 #include "driver/files.h"
 #include "driver/model_file.h"
+#include "driver/options.h"
 #include "python/runner.h"
 #include "python/unlocked.h"
 #include "runtime/cpu_limit.h"
@@ -49,9 +50,15 @@ nb::list to_python(const std::vector<runtime::TensorSpec>& specs) {
 
 Artifact compile_path(const nb::bytes& path, const InputShapes& shapes,
                       const std::vector<std::string>& targets, bool cache, bool exact,
+                      const std::string& precision, const std::vector<std::string>& keep_float,
                       const std::optional<Pixels>& pixels, std::optional<int64_t> top) {
   const std::string name = to_string(path);
-  const CompileOptions options{.targets = targets, .exact = exact, .pixels = pixels, .top = top};
+  const CompileOptions options{.targets = targets,
+                               .exact = exact,
+                               .pixels = pixels,
+                               .top = top,
+                               .precision = driver::precision_named(precision),
+                               .keep_float = keep_float};
   return interruptibly([=](const Checkpoint& checkpoint) {
     CompileOptions how = options;
     how.progress = [&](std::string_view, double) { checkpoint(); };

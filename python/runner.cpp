@@ -11,6 +11,7 @@
 #include "runtime/abi.h"
 #include "runtime/memory.h"
 #include "runtime/signature.h"
+#include "runtime/system/linux_calls.h"
 
 namespace tirc::python {
 namespace {
@@ -21,7 +22,7 @@ namespace nb = nanobind;
 class CancelOnInterrupt {
  public:
   explicit CancelOnInterrupt(TircSession* session) {
-    if (gettid() != getpid()) return;
+    if (!runtime::is_main_thread()) return;
     sigaction(SIGINT, nullptr, &previous_);
     if (previous_.sa_handler == SIG_DFL || previous_.sa_handler == SIG_IGN) return;
     session_ = session;

@@ -43,6 +43,10 @@ using ToLong = int64_t(T);
 template <class T>
 using ToLongLong = long long(T);
 
+// Windows and old versions of glibc lack it. The remainder is exact, and takes the even quotient.
+double roundeven(double x) { return isfinite(x) ? copysign(x - remainder(x, 1.0), x) : x; }
+float roundevenf(float x) { return static_cast<float>(roundeven(static_cast<double>(x))); }
+
 template <class Result, class... Args>
 auto without_noexcept(Result (*function)(Args...)) -> decltype(function);
 
@@ -82,8 +86,17 @@ void* find_import(std::string_view name) {
   return nullptr;
 }
 
+int host_isa_level() {
+  for (const int level : {aarch64_level, 4, 3, 2})
+    if (host_runs(level)) return level;
+  return 1;
+}
+
 std::string isa_name(int level) {
+  if (level == v3_vnni_level) return "x86-64-v3-vnni";
+  if (level == v4_vnni_level) return "x86-64-v4-vnni";
   if (level == aarch64_level) return "aarch64";
+  if (level == aarch64_dotprod_level) return "aarch64-dotprod";
   return level < 2 ? "x86-64" : "x86-64-v" + std::to_string(level);
 }
 

@@ -31,8 +31,15 @@ enum class SectionKind : uint32_t {
   options = 5,  // Text for people: a line for each compile option that is not at its default.
 };
 
-// An ISA level is the N of x86-64-vN, or this, which is above what any x86 runtime has ever run.
+// An ISA level is the N of x86-64-vN, or one of these. Of two that a CPU runs, the higher is
+// better.
+constexpr int v3_vnni_level = 5;
+constexpr int v4_vnni_level = 6;
 constexpr int aarch64_level = 100;
+constexpr int aarch64_dotprod_level = 101;
+// The first runtimes know only 2 to 4. Without those they load this image, which has no code, and
+// say what it imports: a name that tells which CPU the artifact is for.
+constexpr int notice_level = 1;
 
 struct Section {
   SectionKind kind;
@@ -77,7 +84,8 @@ struct Relocation {
 uint64_t checksum(std::string_view bytes);  // XXH3, 64 bits.
 // The C library function that an image may import under this name, or null.
 void* find_import(std::string_view name);
-// The best level that this CPU and its operating system can run; 1 for an x86 CPU below them all.
+bool host_runs(int level);  // This CPU, with its operating system.
+// The best that it runs among those without integer extensions; 1 for an x86 CPU below them all.
 int host_isa_level();
 std::string isa_name(int level);
 

@@ -80,7 +80,7 @@ ArtifactReader::ArtifactReader(std::string_view file) : file_(file) {
 std::vector<int> ArtifactReader::isa_levels() const {
   std::vector<int> levels;
   for (const Section& candidate : sections_)
-    if (candidate.kind == SectionKind::image)
+    if (candidate.kind == SectionKind::image && candidate.isa_level != notice_level)
       levels.push_back(static_cast<int>(candidate.isa_level));
   return levels;
 }

@@ -10,13 +10,11 @@ namespace {
 
 using namespace artifact_format;
 
-bool is_x86(int level) { return level < aarch64_level; }
-
 int best_isa_level(const std::vector<int>& levels) {
   const int host = host_isa_level();
   int best = 0;
   for (const int level : levels)
-    if (level <= host && is_x86(level) == is_x86(host)) best = std::max(best, level);
+    if (host_runs(level)) best = std::max(best, level);
   if (best != 0) return best;
   throw failure(TIRC_UNSUPPORTED, "the artifact needs an ", isa_name(std::ranges::min(levels)),
                 " CPU or better, and this one is ", isa_name(host), ". ",

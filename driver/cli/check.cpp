@@ -5,6 +5,7 @@
 #include "driver/cli/terminal.h"
 #include "driver/cli/trial.h"
 #include "driver/compare.h"
+#include "driver/precision_loss.h"
 #include "ir/interpreter.h"
 
 namespace tirc::cli {
@@ -87,6 +88,47 @@ Exit check_against_interpreter(const Options& options, const Trial& trial) {
   return exit_different;
 }
 
+void report_layers(const Options& options, const Trial& trial) {
+  constexpr size_t most_listed = 8;
+  std::fflush(stdout);
+  const std::vector<driver::LayerLoss> losses = [&] {
+    ProgressLine progress;
+    return driver::layer_losses(trial.function(), trial.inputs(), progress.compile_options(options),
+                                options.threads);
+  }();
+  if (losses.empty()) return print(stdout, "no product runs on integers for this target\n");
+  print(stdout, "products on integers: {}. The error from each alone, and its --keep-float name:\n",
+        losses.size());
+  for (const auto& [origin, error] : std::span(losses).first(std::min(losses.size(), most_listed)))
+    print(stdout, "  {:.2e}  {}\n", error,
+          origin.output.empty() ? "(no name)" : fmt::format("{} ({})", origin.output, origin.op));
+}
+
+// What is a fair price only the user knows, so this fails only against a tolerance that they give.
+Exit check_against_float32(const Options& options, const Trial& trial) {
+  const std::vector<NamedTensor> got = trial.outputs();
+  Options in_floats = options;
+  in_floats.precision = Options().precision;
+  Tensors wanted;
+  for (const NamedTensor& output : trial.with(in_floats).outputs()) wanted.push_back(output.tensor);
+  for (size_t i = 0; i < got.size(); ++i) {
+    const double error = driver::relative_error(got[i].tensor, wanted[i]);
+    if (got[i].tensor.shape() != wanted[i].shape()) {
+      print(stdout, "{}: {}, where float32 gives {}\n", got[i].name,
+            to_string(got[i].tensor.type()), to_string(wanted[i].type()));
+    } else if (is_float(wanted[i].dtype())) {
+      print(stdout, "{}: relative error {:.2e} against float32\n", got[i].name, error);
+    } else {
+      print(stdout, "{}: {:.3g}% of the elements differ from float32's\n", got[i].name,
+            100 * error);
+    }
+  }
+  report_layers(options, trial);
+  const bool passes =
+      !options.has_tolerance || report_comparison(got, wanted, {options.rtol, options.atol});
+  return passes ? exit_success : exit_different;
+}
+
 }  // namespace
 
 Exit check_command(const Options& options) {
@@ -99,8 +141,10 @@ Exit check_command(const Options& options) {
         "model that it was compiled from.",
         options.model);
   return Trial::conduct(options, [&](const Trial& trial) {
-    return options.expect.empty() ? check_against_interpreter(options, trial)
-                                  : check_against_file(options, trial);
+    if (!options.expect.empty()) return check_against_file(options, trial);
+    return compile_options_of(options).precision == Precision::float32
+               ? check_against_interpreter(options, trial)
+               : check_against_float32(options, trial);
   });
 }
 

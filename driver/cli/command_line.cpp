@@ -84,9 +84,14 @@ class CommandLine {
                                             "Fix an input's sizes; ? opens one, as in x=1x3x?x?") {
     list(app, "--shape", options_.shapes, "NAME=DIMS", shape_about);
     list(app, "--target", options_.targets, "T[,T...]",
-         "host (default), x86-64-v2, x86-64-v3 or x86-64-v4")
+         "host (default), x86-64-v2, x86-64-v3, x86-64-v4 or aarch64; for integers also "
+         "x86-64-v3-vnni, x86-64-v4-vnni or aarch64-dotprod")
         ->delimiter(',');
     app.add_flag("--exact", options_.exact, "No rewrite changes more than the order of a sum");
+    app.add_option("--precision", options_.precision,
+                   "The narrowest numbers for products: float32 (default), int16 or int8")
+        ->option_text("P");
+    list(app, "--keep-float", options_.keep_float, "NAME", "The op with this output stays float32");
     add_edge_flags(app);
   }
 
@@ -126,10 +131,14 @@ class CommandLine {
     add_run_flags(app);
     CLI::Option* expect = app.add_option("--expect", options_.expect, "The right outputs, in order")
                               ->type_name("WANT.npz");
+    const auto note_tolerance = [this](const std::string&) { options_.has_tolerance = true; };
     app.add_option("--rtol", options_.rtol,
                    "A float may be off by A + R * abs(wanted) (default: 1e-3)")
-        ->option_text("R");
-    app.add_option("--atol", options_.atol, "See --rtol (default: 1e-4)")->option_text("A");
+        ->option_text("R")
+        ->each(note_tolerance);
+    app.add_option("--atol", options_.atol, "See --rtol (default: 1e-4)")
+        ->option_text("A")
+        ->each(note_tolerance);
     app.add_flag("--interpret", options_.interpret, "Check the interpreter against the file")
         ->needs(expect);
   }

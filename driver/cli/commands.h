@@ -17,6 +17,8 @@ struct Options {
   std::vector<std::string> shapes;  // Each NAME=DIMS.
   std::vector<std::string> targets{"host"};
   bool exact = false;
+  std::string precision = "float32";
+  std::vector<std::string> keep_float;
   std::optional<std::string> pixels;
   std::vector<double> mean;
   std::vector<double> deviation;
@@ -32,6 +34,7 @@ struct Options {
   std::string expect;
   double rtol = 1e-3;
   double atol = 1e-4;
+  bool has_tolerance = false;  // One of those two was given.
   std::optional<int> repeat;
   bool profile = false;
   bool json = false;

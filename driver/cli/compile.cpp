@@ -60,7 +60,9 @@ CompileOptions compile_options_of(const Options& options) {
           .exact = options.exact,
           .pixels = driver::pixels_of(options.pixels, options.mean, options.deviation,
                                       options.swap_channels),
-          .top = options.top};
+          .top = options.top,
+          .precision = driver::precision_named(options.precision),
+          .keep_float = options.keep_float};
 }
 
 Exit compile_command(const Options& given) {
@@ -77,11 +79,11 @@ Exit compile_command(const Options& given) {
 Exit opt_command(const Options& options) {
   if (options.targets.size() != 1)
     throw invalid("opt prints the code of one target. Name only one.");
-  const Target target = Target::parse(options.targets[0]);
+  const CompileOptions how = compile_options_of(options);
+  const Target target = driver::targets_of(how).begin()->second;
   const std::optional<Listing> listing = listing_named(options.emit);
   const std::vector<Pass> passes = passes_named(options.passes);
 
-  const CompileOptions how = compile_options_of(options);
   Function function = run_passes(driver::with_edges(read_with_shapes(options), how), passes);
   // Lowering takes only what the default pipeline makes.
   if (options.passes.empty() || listing) function = driver::optimise(function, how);

@@ -5,6 +5,7 @@
 #include "driver/cli/inputs.h"
 #include "driver/cli/terminal.h"
 #include "driver/edges.h"
+#include "driver/options.h"
 #include "ir/interpreter.h"
 #include "runtime/artifact_reader.h"
 
@@ -20,7 +21,7 @@ std::vector<runtime::TensorSpec> expected_inputs(const std::string& path,
     return driver::with_edges(driver::declared_inputs(path), how);
   const Artifact artifact = Artifact::open(path);
   const runtime::ArtifactReader reader(artifact.bytes());
-  std::istringstream flags(driver::edge_flags(how));
+  std::istringstream flags(driver::flags_of(how));
   for (std::string flag; std::getline(flags, flag);)
     if (reader.section(artifact_format::SectionKind::options).find(flag + '\n') == flag.npos)
       throw invalid("{} was compiled without {}. Compile its model again with that.", path, flag);
@@ -65,6 +66,12 @@ Exit Trial::conduct(const Options& options, const std::function<Exit(const Trial
       throw invalid("{}{}", error.what(), hints);
     }
   }
+}
+
+Trial Trial::with(const Options& options) const {
+  Trial other = *this;
+  other.options_ = options;
+  return other;
 }
 
 // Where a size decides a rank, the refusal names the flags that compile the other one. Returns
@@ -115,6 +122,9 @@ std::vector<NamedTensor> Trial::outputs() const {
   std::vector<runtime::TensorSpec> specs;
   Tensors all;
   if (options_.interpret) {
+    if (compile_options_of(options_).precision != Precision::float32)
+      throw invalid("the interpreter has no --precision {}. Give only one of them.",
+                    options_.precision);
     const Function program = function();
     specs = driver::signature_of(program).outputs;
     all = interpret(program, inputs_);

@@ -12,6 +12,8 @@ class Trial {
   // Runs `body` on the trial that the options describe.
   static Exit conduct(const Options& options, const std::function<Exit(const Trial&)>& body);
 
+  Trial with(const Options& options) const;  // The same inputs, for another way to compile.
+
   const Tensors& inputs() const { return inputs_; }
   Function function() const;  // As imported, with the edges that the options ask for.
   Artifact artifact() const;  // Opened, found in the cache, or compiled.
@@ -24,7 +26,7 @@ class Trial {
   Function imported() const;
   std::string layout_hints() const;
 
-  const Options& options_;
+  Options options_;
   driver::ModelKind kind_;
   std::vector<runtime::TensorSpec> declared_;
   Tensors inputs_;

@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <lld/Common/Driver.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -16,6 +15,7 @@
 
 #include "ir/compiler_step.h"
 #include "ir/error.h"
+#include "runtime/system/linux_calls.h"
 
 LLD_HAS_DRIVER(elf)
 
@@ -102,11 +102,11 @@ std::string run_lld(const std::vector<std::string>& arguments) {
 
 }  // namespace
 
-std::string link(const std::vector<std::string_view>& inputs) {
+std::string link(const std::vector<std::string_view>& inputs, const Architecture& architecture) {
   const CompilerStep step;
   std::list<Descriptor> files;
   const auto file_of = [&](std::string_view bytes) {
-    files.emplace_back(memfd_create("tirc-link", MFD_CLOEXEC)).write_all(bytes);
+    files.emplace_back(runtime::create_memory_file("tirc-link")).write_all(bytes);
     return files.back().path();
   };
   std::vector<std::string> arguments{
@@ -118,12 +118,14 @@ std::string link(const std::vector<std::string_view>& inputs) {
       "-znorelro",
       "-znow",
       "-zseparate-loadable-segments",
+      "-zmax-page-size=4096",  // The runtime places the image to suit larger pages.
       "--fatal-warnings",
       "--threads=1",
       "--whole-archive",
       file_of(archive_of_objects(inputs)),
       "--no-whole-archive",
   };
+  if (!architecture.linker_flag.empty()) arguments.emplace_back(architecture.linker_flag);
   for (const std::string_view input : inputs)
     if (input.starts_with(archive_magic)) arguments.push_back(file_of(input));
   return run_lld(arguments);

@@ -40,11 +40,24 @@ void append_weights(std::string& file, const WeightPool& weights) {
   file.resize(end);
 }
 
+std::string notice_for_first_runtimes(int level) {
+  const std::string name = "run_" + isa_name(level) + "_code" + '\0';
+  std::string image;
+  append_record(image, ImageHeader{.code_bytes = page_bytes,
+                                   .memory_bytes = page_bytes,
+                                   .relocation_count = 1,
+                                   .import_name_bytes = static_cast<uint32_t>(name.size())});
+  append_record(image, Relocation{});
+  return image + name;
+}
+
 }  // namespace
 
 std::string serialize(const Function& function, const std::map<int, Code>& code,
                       const WeightPool& weights, std::string_view options) {
-  const size_t section_count = (options.empty() ? 2 : 3) + 2 * code.size();
+  const int lowest_level = code.begin()->first;
+  const bool needs_notice = lowest_level >= v3_vnni_level;
+  const size_t section_count = (options.empty() ? 2 : 3) + 2 * code.size() + (needs_notice ? 1 : 0);
   Header header{.version = version, .section_count = static_cast<uint32_t>(section_count)};
   std::string file(sizeof header + header.section_count * sizeof(Section), '\0');
   std::string table;
@@ -62,6 +75,9 @@ std::string serialize(const Function& function, const std::map<int, Code>& code,
     add_section(SectionKind::image, level, [&] { file += sections.image; });
     add_section(SectionKind::symbols, level, [&] { file += sections.symbols; });
   }
+  if (needs_notice)
+    add_section(SectionKind::image, notice_level,
+                [&] { file += notice_for_first_runtimes(lowest_level); });
   file.append(-file.size() % page_bytes, '\0');
   add_section(SectionKind::weights, {}, [&] { append_weights(file, weights); });
 

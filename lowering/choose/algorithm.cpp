@@ -1,35 +1,45 @@
 #include "lowering/choose/algorithm.h"
 
+#include <algorithm>
+
 #include "ir/ops/product.h"
 #include "ir/walk.h"
+#include "lowering/choose/precision.h"
 #include "lowering/choose/winograd.h"
 
 namespace tirc::lowering {
 namespace {
 
-ProductChoice choose(const Node& node, const Target& target, const Estimator& estimate,
-                     bool is_exact) {
+ProductChoice choose(const Node& node, const Target& target, DType narrowest,
+                     const Estimator& estimate, bool is_exact) {
   const DotStep* step = target.dot_step(node.result().dtype());
   if (step == nullptr || step->sum != step->left) return {};
-  if (node.op.as<Matmul>() != nullptr) return {Algorithm::matrix, step};
-  const auto* conv = node.op.as<Conv2d>();
-  const Tensor* filter = node.operands[1].constant();
-  if (conv == nullptr || filter == nullptr || filter->element_count() == 0) return {};
-  const int64_t outs = filter->shape()[0], ins = filter->shape()[1];
-  if (conv->groups > 1 && outs == conv->groups && ins == 1) return {Algorithm::depthwise, step};
-  // Sums of whole numbers are exact when taken directly.
-  if (is_exact) return {Algorithm::matrix, step};
-  auto winograd = choose_winograd(target, *step, window_of(node), ins, conv->groups, estimate);
-  return {winograd ? Algorithm::winograd : Algorithm::matrix, step, std::move(winograd)};
+  std::optional<WinogradChoice> winograd;
+  if (node.op.as<Matmul>() == nullptr) {
+    const auto* conv = node.op.as<Conv2d>();
+    const Tensor* filter = node.operands[1].constant();
+    if (conv == nullptr || filter == nullptr || filter->element_count() == 0) return {};
+    const int64_t outs = filter->shape()[0], ins = filter->shape()[1];
+    if (conv->groups > 1 && outs == conv->groups && ins == 1) return {Algorithm::depthwise, step};
+    // Sums of whole numbers are exact when taken directly.
+    if (!is_exact)
+      winograd = choose_winograd(target, *step, window_of(node), ins, conv->groups, estimate);
+  }
+  if (auto narrow = choose_integers(node, target, narrowest, estimate, is_exact, winograd))
+    return std::move(*narrow);
+  if (winograd) return {Algorithm::winograd, step, std::move(winograd->shape)};
+  return {Algorithm::matrix, step};
 }
 
 }  // namespace
 
-Choices::Choices(const Function& function, const Target& target, const Estimator& estimate,
-                 const std::vector<bool>& exact) {
+Choices::Choices(const Function& function, const Target& target, const Permissions& permissions,
+                 const Estimator& estimate, const std::vector<bool>& exact) {
   for_each_node(function.body, [&](const Node& node) {
-    if (node.op.info().fusion == Fusion::product)
-      choices_[&node] = choose(node, target, estimate, exact[node.result().id()]);
+    if (node.op.info().fusion != Fusion::product) return;
+    const bool kept = std::ranges::count(permissions.kept_float, node.origin.output) != 0;
+    choices_[&node] = choose(node, target, kept ? DType::f32 : permissions.narrowest, estimate,
+                             exact[node.result().id()]);
   });
 }
 

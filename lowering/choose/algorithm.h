@@ -4,7 +4,9 @@
 #include <unordered_map>
 
 #include "lowering/choose/estimate.h"
+#include "lowering/choose/whole_numbers.h"
 #include "lowering/program/window.h"
+#include "lowering/target/permissions.h"
 #include "lowering/target/target.h"
 
 namespace tirc::lowering {
@@ -22,6 +24,7 @@ struct ProductChoice {
   Algorithm algorithm = Algorithm::loops;
   const DotStep* step = nullptr;
   std::optional<WinogradShape> winograd;
+  std::optional<ProductGrids> grids;  // When an integer step takes a quantised model's own numbers.
 
   // Whether the kernel copies the left operand in blocks, and so can compute it on the way.
   bool can_stage() const {
@@ -32,8 +35,8 @@ struct ProductChoice {
 class Choices {
  public:
   // `exact` marks, by id, the values that no inexact algorithm may compute.
-  Choices(const Function& function, const Target& target, const Estimator& estimate,
-          const std::vector<bool>& exact);
+  Choices(const Function& function, const Target& target, const Permissions& permissions,
+          const Estimator& estimate, const std::vector<bool>& exact);
 
   const ProductChoice& of(const Node& product) const { return choices_.at(&product); }
 

@@ -13,7 +13,8 @@ namespace {
 double step_cycles(const Caches& caches, const RegisterTile& tile, int vectors, int64_t depth) {
   const DotStep& step = *tile.step;
   const double arithmetic = tile.rows * vectors / step.per_cycle;
-  const double loads = (tile.rows + vectors) / caches.loads_per_cycle;
+  const double left_loads = static_cast<double>(tile.rows) / (step.by_lane ? tile.lanes : 1);
+  const double loads = (left_loads + vectors) / caches.loads_per_cycle;
   const int64_t step_bytes = vectors * tile.lanes * size_bytes(step.sum);
   const bool streams = step_bytes * depth / step.depth > caches.first_level_bytes;
   const double fetch =
@@ -36,23 +37,31 @@ double cycles_of(const Target& target, const RegisterTile& tile, const ProductSi
   return all_panels * static_cast<double>(ceil_quotient(size.rows, tile.rows) * steps);
 }
 
+double cycles_with_weights(const Target& target, const DotStep& step, double arithmetic,
+                           int64_t weights) {
+  const double fetch =
+      static_cast<double>(weights * size_bytes(step.right)) / target.caches.memory_bytes_per_cycle;
+  return std::max(arithmetic, fetch) + 0.3 * std::min(arithmetic, fetch);
+}
+
 RegisterTile choose_tile(const Target& target, const DotStep& step, const ProductSize& size,
                          int most_rows) {
   // A narrower vector that the columns fill needs no partial stores.
   const auto filled = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(size.columns)));
   const auto lanes = static_cast<int>(
       std::clamp<int64_t>(filled, step.least_lanes, target.registers.lanes(step.sum)));
-  const int registers = target.registers.count - step.spare_registers;
+  const int registers = target.registers.count;
   RegisterTile best{&step, 1, 1, lanes};
   double best_cycles = std::numeric_limits<double>::max();
   for (int vectors = 1; vectors <= std::min<int64_t>(8, ceil_quotient(size.columns, lanes));
        ++vectors) {
-    for (int rows = 1; rows <= most_rows && (rows + 1) * vectors <= registers; ++rows) {
+    for (int rows = 1; rows <= most_rows && step.registers_for(rows, vectors) <= registers;
+         ++rows) {
       const RegisterTile tile{&step, rows, vectors, lanes};
       // Flat tiles stream the panels faster than the second-level cache delivers.
       if (rows < std::min(most_rows, 4)) continue;
       // A single column of registers needs several broadcasts in flight.
-      if (vectors == 1 && rows + 5 > registers) continue;
+      if (vectors == 1 && step.registers_for(rows, 1) + 4 > registers) continue;
       if (const double cycles = cycles_of(target, tile, size); cycles < best_cycles) {
         best = tile;
         best_cycles = cycles;
@@ -67,7 +76,7 @@ std::optional<RegisterTile> tile_along_depth(const Target& target, const DotStep
   RegisterTile tile{&step, 1, 1, target.registers.lanes(step.sum), true};
   // Adding up the lanes of each sum takes about as long as this many steps.
   constexpr int64_t finishing_steps = 12;
-  if (run % tile.depth_at_once() != 0 || size.columns > 4 ||
+  if (step.is_integer() || run % tile.depth_at_once() != 0 || size.columns > 4 ||
       size.columns * (size.depth / tile.depth_at_once() + finishing_steps) >=
           size.depth / step.depth)
     return std::nullopt;

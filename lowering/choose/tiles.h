@@ -14,6 +14,9 @@ struct ProductSize {
 };
 
 double cycles_of(const Target& target, const RegisterTile& tile, const ProductSize& size);
+// With the first fetch of so many weights, which overlaps with the arithmetic, but not wholly.
+double cycles_with_weights(const Target& target, const DotStep& step, double arithmetic,
+                           int64_t weights);
 RegisterTile choose_tile(const Target& target, const DotStep& step, const ProductSize& size,
                          int most_rows);
 // For a depth that comes in contiguous runs of `run` elements, when such a tile is the faster.

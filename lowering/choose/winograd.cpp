@@ -12,21 +12,15 @@ struct CostModel {
   const DotStep& step;
   const Estimator& estimate;
 
-  // Arithmetic and the first fetch of the weights overlap, but not wholly.
-  double with_weights(double arithmetic, int64_t weights) const {
-    const double fetch = static_cast<double>(weights * size_bytes(step.right)) /
-                         target.caches.memory_bytes_per_cycle;
-    return std::max(arithmetic, fetch) + 0.3 * std::min(arithmetic, fetch);
-  }
-
   double direct_cycles(const Window& window, int64_t ins, int64_t outs, int64_t groups) const {
     const ProductSize size{estimate(product(std::span(window.result_shape).first(3))),
                            window.size[0] * window.size[1] * ins, outs};
     const RegisterTile tile = choose_tile(target, step, size, most_tile_rows(1));
     // Each group copies its own windows, at about a vector a cycle.
     const int64_t copying = groups > 1 ? size.rows * size.depth * groups / tile.lanes : 0;
-    return with_weights(cycles_of(target, tile, size) + static_cast<double>(copying),
-                        size.depth * outs);
+    return cycles_with_weights(target, step,
+                               cycles_of(target, tile, size) + static_cast<double>(copying),
+                               size.depth * outs);
   }
 
   // Fills in the blocking, and returns the cycles that the kernel should take.
@@ -56,7 +50,8 @@ struct CostModel {
     const int64_t passes = shape.axes[0].side() > 1 && shape.axes[1].side() > 1 ? 2 : 1;
     const int64_t transforms =
         (2 + passes) * points * size.rows * (shape.row_elements() + outs) / tile.lanes;
-    return with_weights(static_cast<double>(points) * cycles_of(target, tile, size), weights) +
+    return cycles_with_weights(
+               target, step, static_cast<double>(points) * cycles_of(target, tile, size), weights) +
            static_cast<double>(transforms);
   }
 };
@@ -74,9 +69,9 @@ WinogradAxis choose_axis(int64_t window_taps, int64_t dilation, int64_t side) {
 
 }  // namespace
 
-std::optional<WinogradShape> choose_winograd(const Target& target, const DotStep& step,
-                                             const Window& window, int64_t ins, int64_t groups,
-                                             const Estimator& estimate) {
+std::optional<WinogradChoice> choose_winograd(const Target& target, const DotStep& step,
+                                              const Window& window, int64_t ins, int64_t groups,
+                                              const Estimator& estimate) {
   const int64_t outs = window.result_shape[3].value();
   if (window.size == Ints{1, 1} || window.strides != Ints{1, 1} ||
       std::min(ins * groups, outs) < 16 ||
@@ -84,7 +79,7 @@ std::optional<WinogradShape> choose_winograd(const Target& target, const DotStep
     return std::nullopt;
 
   const CostModel model{target, step, estimate};
-  std::optional<WinogradShape> best;
+  std::optional<WinogradChoice> best;
   double best_cycles = 0.9 * model.direct_cycles(window, ins, outs, groups);
   for (const int64_t side : {4, 6}) {
     WinogradShape shape{window, {}, ins * groups, groups};
@@ -92,7 +87,7 @@ std::optional<WinogradShape> choose_winograd(const Target& target, const DotStep
       shape.axes[axis] = choose_axis(window.size[axis], window.dilations[axis], side);
     if (groups > 1 && shape.pieces() > 1) continue;
     if (const double cycles = model.choose_blocks(shape, outs); cycles < best_cycles) {
-      best = shape;
+      best = {shape, cycles};
       best_cycles = cycles;
     }
   }

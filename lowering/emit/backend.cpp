@@ -29,7 +29,7 @@ llvm::TargetMachine* new_machine(const Target& target) {
   if (initialised.insert(target.architecture).second) arch_of(target).initialise_llvm();
   const llvm::Target* back_end = llvm::TargetRegistry::lookupTarget(triple, error);
   if (back_end == nullptr) throw std::logic_error(error);
-  return back_end->createTargetMachine(triple, target.cpu, "", {}, llvm::Reloc::PIC_);
+  return back_end->createTargetMachine(triple, target.cpu, target.features, {}, llvm::Reloc::PIC_);
 }
 
 void optimise(llvm::Module& module, llvm::TargetMachine* machine) {

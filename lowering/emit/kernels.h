@@ -9,6 +9,7 @@ namespace tirc::lowering {
 inline constexpr int64_t most_unrolled_cost = 14;
 
 void emit(Scope& scope, const Nest& nest);
+void emit(Scope& scope, const Quantiser& quantiser);  // For the row that is bound.
 
 void emit(Scope& scope, const LoopKernel& kernel, const Units& units);
 void emit(Scope& scope, const ProductKernel& kernel, const Units& units);

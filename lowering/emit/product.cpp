@@ -7,6 +7,9 @@
 namespace tirc::lowering {
 namespace {
 
+// Of the formula that scales an integer sum back. It needs no registers of its own.
+constexpr int64_t rescaling_cost = 8;
+
 class ProductEmitter {
  public:
   ProductEmitter(Scope& scope, const ProductKernel& kernel)
@@ -37,6 +40,21 @@ class ProductEmitter {
 
   Val stride(Dim symbol) { return scope_.dim(stride_of(kernel_.left.offset, symbol).value_or(0)); }
 
+  void stage() {
+    const auto copy = [&] {
+      for (const Nest& nest : kernel_.staging) lowering::emit(scope_, nest);
+    };
+    if (!kernel_.quantiser) return copy();
+    const Quantiser& quantiser = *kernel_.quantiser;
+    scope_.hoist_quotients(quantiser.floats.offset);
+    code_.loop(scope_.dim(kernel_.first_row), scope_.dim(kernel_.end_row), 1, [&](Val row) {
+      const Scope::Level level(scope_);
+      scope_.bind(quantiser.row, row);
+      copy();
+      lowering::emit(scope_, quantiser);
+    });
+  }
+
   void emit_block(const TileBlock& block) {
     scope_.bind(kernel_.batch.symbol, block.batch);
     scope_.bind(kernel_.first_row, first_row_of(block.first_tile));
@@ -44,7 +62,7 @@ class ProductEmitter {
     scope_.hoist_quotients(kernel_.store);
     for (const Lookahead& lookahead : kernel_.lookaheads)
       scope_.hoist_quotients(lookahead.place.offset);
-    for (const Nest& nest : kernel_.staging) lowering::emit(scope_, nest);
+    stage();
 
     TileOperands operands;
     Val depth = code_.constant(DType::i64, 1);
@@ -163,7 +181,8 @@ class ProductEmitter {
     const Val column = panel * tile_.columns();
     const bool narrow =
         tile_.along_depth || (panels_.trimmed && panels_.columns.value() < tile_.lanes);
-    const bool unrolls = cost_of(kernel_.store.value) <= most_unrolled_cost && !narrow;
+    const int64_t most_cost = most_unrolled_cost + (kernel_.quantiser ? rescaling_cost : 0);
+    const bool unrolls = cost_of(kernel_.store.value) <= most_cost && !narrow;
     const Val all_columns = panels_.trimmed || floor_mod(panels_.columns, tile_.columns()) == 0
                                 ? Val(1)
                                 : column + tile_.columns() <= scope_.dim(panels_.columns);
@@ -209,7 +228,7 @@ class ProductEmitter {
         const Scope::Level level(scope_);
         scope_.bind(kernel_.row.symbol, row + i);
         scope_.bind_lanes(kernel_.column.symbol, column + column_of(v, last), tile.lanes);
-        scope_.accumulator = [&](int) { return sums[i * tile.vectors + v]; };
+        scope_.accumulator = [&](int) { return sums[i * tile.vectors + v].to(DType::f32); };
         scope_.store(kernel_.store);
       }
     }
@@ -241,7 +260,7 @@ class ProductEmitter {
     scope_.accumulator = [&](int lanes) {
       const Dim position =
           (kernel_.row.symbol - first_row) * parked_pitch_ + kernel_.column.symbol - first_column;
-      return (parked_ + scope_.dim(position)).load(lanes);
+      return (parked_ + scope_.dim(position)).load(lanes).to(DType::f32);
     };
     const Loop rows{kernel_.row.symbol, first_row, first_row + min(kernel_.row.end, tile_.rows)};
     lowering::emit(scope_, Nest{{rows, columns}, kernel_.store});

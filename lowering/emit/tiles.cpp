@@ -83,23 +83,45 @@ class TileEmitter {
       done = loop.count & -unroll;
       code_.loop(0, done, unroll, [&](Val first) {
         if (operands_.prefetcher != nullptr) operands_.prefetcher->advance();
+        if (tile_.step->by_lane && !tile_.along_depth && loop.left_stride.constant() == run_)
+          return steps_by_lane(left + first * run_, panel + first * panel_stride,
+                               static_cast<int>(unroll));
         turns(first, unroll);
       });
     }
     code_.loop(done, loop.count, 1, [&](Val first) { turns(first, 1); });
   }
 
+  void add(int row, int vector, Val factor, Val right) {
+    const Var& sum = sums_[row * tile_.vectors + vector];
+    sum.set(pinned(scope_, dot(*tile_.step, factor, right, sum.get())));
+  }
+
+  // Each row loads the elements of all these steps as one vector.
+  void steps_by_lane(Ptr left, Ptr panel, int count) {
+    const DotStep& step = *tile_.step;
+    const int elements = tile_.lanes * step.depth;
+    Vals rows;
+    for (int row = 0; row < tile_.rows; ++row)
+      rows.push_back((left + operands_.row_stride * row).as(step.sum).load(count));
+    for (int i = 0; i < count; ++i) {
+      for (int v = 0; v < tile_.vectors; ++v) {
+        const Val right = (panel + (i * tile_.vectors + v) * elements).load(elements);
+        for (int row = 0; row < tile_.rows; ++row)
+          add(row, v, rows[row].part(i, 1).splat(tile_.lanes).bits_as(step.left), right);
+      }
+    }
+  }
+
   void step(Ptr left, Ptr panel) {
     const DotStep& step = *tile_.step;
+    if (step.by_lane && !tile_.along_depth) return steps_by_lane(left, panel, 1);
     const int elements = tile_.lanes * step.depth;
     Vals right;
     for (int v = 0; v < tile_.vectors; ++v) right.push_back((panel + v * elements).load(elements));
     for (int row = 0; row < tile_.rows; ++row) {
       const Val factor = load_factor(left + operands_.row_stride * row);
-      for (int v = 0; v < tile_.vectors; ++v) {
-        const Var& sum = sums_[row * tile_.vectors + v];
-        sum.set(pinned(scope_, dot(step, factor, right[v], sum.get())));
-      }
+      for (int v = 0; v < tile_.vectors; ++v) add(row, v, factor, right[v]);
     }
   }
 
@@ -144,7 +166,10 @@ Val dot(const DotStep& step, Val left, Val right, Val sums) {
     return intrinsic(step.intrinsic, {left, right, sums}, sums);
   if (step.sums == DotStep::Sums::first_operand)
     return intrinsic(step.intrinsic, {sums, left, right}, sums);
-  return sums + intrinsic(step.intrinsic, {left, right}, sums);
+  if (step.widening.empty()) return sums + intrinsic(step.intrinsic, {left, right}, sums);
+  const Val ones = sums.code().constant(DType::i16, 1, 2 * sums.lanes());
+  return sums +
+         intrinsic(step.widening, {intrinsic(step.intrinsic, {left, right}, ones), ones}, sums);
 }
 
 Vals multiply_tile(Scope& scope, const RegisterTile& tile, const TileOperands& operands,

@@ -64,7 +64,7 @@ Planner::Planner(const Function& function, const Target& target, const Permissio
       estimate_(function),
       exact_(permissions.inexact ? find_exact_values(function)
                                  : std::vector(function.value_count, true)),
-      choices_(function, target, estimate_, exact_),
+      choices_(function, target, permissions, estimate_, exact_),
       arrays_(function),
       groups_(function, choices_, arrays_, exact_),
       samples_(function, target),

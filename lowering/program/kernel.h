@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "lowering/program/expr.h"
+#include "lowering/program/grid.h"
 #include "lowering/program/scratch.h"
 #include "lowering/program/view.h"
 #include "lowering/program/window.h"
@@ -47,6 +48,18 @@ struct Lookahead {
   int64_t elements;
 };
 
+// Turns one row of floats into the whole numbers that an integer dot step takes. Each float is then
+// about (number - zero) * scale. A row that holds NaN or infinity gets NaN for its scale.
+struct Quantiser {
+  Dim row;  // The symbol that these places, and the kernel's staging, use.
+  int64_t depth;
+  Place floats;
+  Place numbers;
+  Place scale;
+  std::optional<Place> zero;  // Only bytes have one.
+  std::optional<Grid> grid;   // Otherwise each row's own values decide.
+};
+
 // For each batch: result[row, column] = Σ left[row, depth...] * right[depth..., column].
 struct ProductKernel {
   Loop batch;
@@ -57,7 +70,8 @@ struct ProductKernel {
   Nests staging;
   Dim first_row;
   Dim end_row;
-  Place left;  // Linear in the row and the depth.
+  std::optional<Quantiser> quantiser;  // With one, the staging runs before it for each row.
+  Place left;                          // Linear in the row and the depth.
   std::vector<Lookahead> lookaheads;
   Place right;  // The batch's first panel.
   Blocking blocking;

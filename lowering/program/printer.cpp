@@ -164,13 +164,30 @@ class Printer {
          blocking.prefetch_lines);
   }
 
+  void print(const Quantiser& quantiser, const Nests& staging) {
+    line("for each of those rows, {}", spell_.of(quantiser.row));
+    indented([&] {
+      for (const Nest& nest : staging) print(nest);
+      const std::string floats = spell_.of(quantiser.floats),
+                        numbers = spell_.of(quantiser.numbers);
+      line("quantise {} floats from {} on to {} from {} on, by {}", quantiser.depth, floats,
+           to_string(quantiser.numbers.dtype), numbers,
+           quantiser.grid ? fmt::format("the model's step of {:g}", quantiser.grid->step)
+                          : "the row's own scale");
+    });
+  }
+
   void print(const ProductKernel& kernel) {
     line("algorithm: matrix");
     print(kernel.blocking);
     line("for {}, and a block's rows from {} to {}", spell_.of(kernel.batch),
          spell_.of(kernel.first_row), spell_.of(kernel.end_row));
     indented([&] {
-      for (const Nest& nest : kernel.staging) print(nest);
+      if (kernel.quantiser) {
+        print(*kernel.quantiser, kernel.staging);
+      } else {
+        for (const Nest& nest : kernel.staging) print(nest);
+      }
       line("for {}", loops_text({kernel.row, kernel.column}));
       indented([&] {
         const std::string left = spell_.of(kernel.left), right = spell_.of(kernel.right);

@@ -21,6 +21,7 @@ struct Architecture {
   std::string_view triple;
   uint32_t relative_relocation;                // ELF's type for an address within the image.
   std::array<uint32_t, 3> import_relocations;  // Its types for the address of a symbol.
+  std::string_view linker_flag;                // If it needs one.
 };
 
 struct VectorRegisters {
@@ -42,19 +43,23 @@ struct Caches {
 struct Target {
   std::string_view name;
   const Architecture* architecture;
-  std::string_view cpu;  // LLVM's name for the features that the code may use.
-  int level;             // Artifacts and the extern kernels' archives know that CPU by this number.
-  VectorRegisters registers;                   // The tiles are cut for these.
+  std::string_view cpu;       // LLVM's name for the features that the code may use.
+  std::string_view features;  // And for further ones.
+  int level;                  // Artifacts know that CPU by this number.
+  std::string_view kernels;   // The extern kernels' archive.
+  VectorRegisters registers;  // The tiles are cut for these.
   VectorRegisters real_registers = registers;  // Differs only in a target for tests.
   Caches caches;
   std::span<const DotStep> dot_steps;
-  // For tests: each buffer has a block, and so a guard page, of its own, and each sample a turn.
+  // For tests: each buffer has a block, and so a guard page, of its own, each sample a turn, and
+  // each product the narrowest numbers that it may take.
   bool apart = false;
 
   static std::span<const Target> all();
-  static Target host();
+  // Takes the CPU's integer extensions only where weights as narrow as `narrowest` can use them.
+  static Target host(DType narrowest = DType::f32);
   // "host" or a row's name. Each may end in "+apart". Throws Error for all else.
-  static Target parse(std::string_view name);
+  static Target parse(std::string_view name, DType narrowest = DType::f32);
 
   // The step that multiplies a left operand of this dtype, or null.
   const DotStep* dot_step(DType left) const;

@@ -155,6 +155,8 @@ def compile(
     threads: Threads = None,
     cache: bool = True,
     exact: bool = False,
+    precision: str = "float32",
+    keep_float: str | Sequence[str] = (),
     pixels: str | None = None,
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
@@ -164,8 +166,9 @@ def compile(
     """Compile a Paddle model, given its folder, its .tar or its program file, or a .tir text.
 
     `shapes` replaces inputs' declared sizes, as {"x": "?x3x48x?"} or {"x": (None, 3, 48, None)}.
-    `target` is one or more of "host", "x86-64-v2", "x86-64-v3" and "x86-64-v4".
+    `target` is one or more of "host", "x86-64-v2", "x86-64-v3", "x86-64-v4" and the others that `tirc compile` takes.
     With `exact`, no rewrite changes more than the order of a sum.
+    `precision` lets products use "int16" or "int8", but for the ops whose outputs `keep_float` names.
     `pixels` names a float [N,C,H,W] input to take as uint8 [N,H,W,C]: the model sees (pixel - mean) / std, after
     `swap_channels` has reversed the channels. `top` turns the first output into that many of its largest values
     along the last axis, and their indices.
@@ -174,12 +177,14 @@ def compile(
     targets = target.split(",") if isinstance(target, str) else [str(name) for name in target]
     name = None if pixels is None else str(pixels)
     edges = _native.pixels_of(name, _per_channel(mean), _per_channel(std), bool(swap_channels)), _count(top)
+    kept = [keep_float] if isinstance(keep_float, str) else [str(name) for name in keep_float]
+    numbers = bool(exact), str(precision), kept
     source = _encode(path)
     whole_path = os.path.abspath(source)
 
     def compile_with(more: dict[str, str], file: bytes) -> Model:
         all_sizes = sizes | {name: _parse_shape(shape) for name, shape in more.items()}
-        model = Model(_native.compile(file, all_sizes, targets, bool(cache), bool(exact), *edges), threads)
+        model = Model(_native.compile(file, all_sizes, targets, bool(cache), *numbers, *edges), threads)
         model._recompile = lambda others: compile_with(more | others, whole_path)
         return model
 

@@ -33,6 +33,8 @@ def compile(
     targets: list[str],
     cache: bool,
     exact: bool,
+    precision: str,
+    keep_float: list[str],
     pixels: Pixels | None,
     top: int | None,
     /,

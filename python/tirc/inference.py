@@ -129,6 +129,7 @@ class Config:
     def __init__(self, model: "_model.Path | Config" = "", params: _model.Path = "") -> None:
         self._threads = 1
         self._ir_optim = True
+        self._precision = "float32"
         self._glog_info_disabled = False
         self._buffers: tuple[bytes, bytes] | None = None
         if isinstance(model, Config):
@@ -176,6 +177,16 @@ class Config:
     def ir_optim(self) -> bool:
         return self._ir_optim
 
+    def enable_onednn_int8(self, *op_types: Any, **keywords: Any) -> None:
+        """Lets products use int8. Which of them do is tirc's choice."""
+        self._precision = "int8"
+
+    def onednn_int8_enabled(self) -> bool:
+        return self._precision == "int8"
+
+    enable_mkldnn_int8 = enable_onednn_int8
+    mkldnn_int8_enabled = onednn_int8_enabled
+
     def disable_glog_info(self) -> None:
         self._glog_info_disabled = True
 
@@ -197,7 +208,7 @@ class Config:
     enable_custom_device = _refused("a custom device")
 
     use_gpu = use_xpu = tensorrt_engine_enabled = mkldnn_enabled = onednn_enabled = onnxruntime_enabled = _never
-    use_npu = lite_engine_enabled = openvino_engine_enabled = mkldnn_int8_enabled = onednn_int8_enabled = _never
+    use_npu = lite_engine_enabled = openvino_engine_enabled = _never
     new_ir_enabled = use_feed_fetch_ops_enabled = specify_input_name = shape_range_info_collected = _never
     tensorrt_dynamic_shape_enabled = tuned_tensorrt_dynamic_shape = trt_allow_build_at_runtime = _never
     gpu_device_id = xpu_device_id = memory_pool_init_size_mb = fraction_of_gpu_memory_for_pool = _zero
@@ -214,8 +225,8 @@ class Config:
     disable_gpu = enable_profile = enable_memory_optim = set_optim_cache_dir = _accepted
     switch_ir_debug = switch_use_feed_fetch_ops = switch_specify_input_names = _accepted
     delete_pass = enable_custom_passes = set_optimization_level = enable_new_ir = enable_new_executor = _accepted
-    enable_mkldnn = disable_mkldnn = enable_mkldnn_bfloat16 = enable_mkldnn_int8 = _accepted
-    enable_onednn = disable_onednn = enable_onednn_bfloat16 = enable_onednn_int8 = _accepted
+    enable_mkldnn = disable_mkldnn = enable_mkldnn_bfloat16 = _accepted
+    enable_onednn = disable_onednn = enable_onednn_bfloat16 = _accepted
     set_mkldnn_cache_capacity = set_mkldnn_op = disable_mkldnn_fc_passes = set_bfloat16_op = _accepted
     set_onednn_cache_capacity = set_onednn_op = disable_onednn_fc_passes = _accepted
     enable_onnxruntime = disable_onnxruntime = enable_ort_optimization = enable_openvino_engine = _accepted
@@ -232,6 +243,7 @@ class _Program:
         self._files = ModelFiles(config._program, config._params, config._buffers)
         # Scripts ask Paddle for ten threads on any machine.
         self._threads = max(1, min(config._threads, _native.default_thread_count()))
+        self._precision = config._precision
         self._locks: dict[int, threading.Lock] = {}  # By process: a forked child may inherit one that is held.
         self.model: _model.Model | None = None
         with self._files.on_disk() as path:
@@ -253,7 +265,7 @@ class _Program:
 
     def _compile_changed(self, shapes: dict[str, _model.Shape]) -> _model.Model:
         with self._files.on_disk() as path:
-            model = _model.compile(path, shapes, threads=self._threads)
+            model = _model.compile(path, shapes, threads=self._threads, precision=self._precision)
         model._recompile = lambda others: self._compile_changed({**shapes, **others})  # The path may be temporary.
         self._files.drop_spare_copies()
         return model

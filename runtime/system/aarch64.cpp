@@ -1,3 +1,5 @@
+#include <sys/auxv.h>
+
 #include "runtime/artifact_format.h"
 #include "runtime/system/cpu.h"
 
@@ -20,4 +22,7 @@ void relax() { asm volatile("yield"); }
 
 }  // namespace tirc::runtime
 
-int tirc::artifact_format::host_isa_level() { return aarch64_level; }
+bool tirc::artifact_format::host_runs(int level) {
+  if (level == aarch64_dotprod_level) return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  return level == aarch64_level;
+}

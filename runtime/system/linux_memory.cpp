@@ -8,6 +8,7 @@
 
 #include "runtime/failure.h"
 #include "runtime/memory.h"
+#include "runtime/system/linux_calls.h"
 
 namespace tirc::runtime {
 namespace {
@@ -75,7 +76,7 @@ void Mapping::make_executable(size_t bytes) {
   __builtin___clear_cache(data_, data_ + bytes);
   if (mprotect(data_, bytes, executable) == 0) return;
   // Under PR_SET_MDWE or systemd's MemoryDenyWriteExecute, code has to come from a file.
-  const Descriptor file{memfd_create("tirc-code", MFD_CLOEXEC)};
+  const Descriptor file{create_memory_file("tirc-code")};
   if (file.number < 0 || write(file.number, data_, bytes) != static_cast<ssize_t>(bytes) ||
       mmap(data_, bytes, executable, MAP_PRIVATE | MAP_FIXED, file.number, 0) == MAP_FAILED)
     throw failure(TIRC_UNSUPPORTED,

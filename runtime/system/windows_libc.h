@@ -31,9 +31,6 @@ inline int64_t lrintf(float x) { return llrintf(x); }
 inline int64_t lround(double x) { return llround(x); }
 inline int64_t lroundf(float x) { return llroundf(x); }
 
-// The remainder is exact, and takes the even quotient at a tie.
-inline double roundeven(double x) { return isfinite(x) ? copysign(x - remainder(x, 1.0), x) : x; }
-inline float roundevenf(float x) { return static_cast<float>(roundeven(x)); }
 inline double exp10(double x) { return pow(10.0, x); }
 inline float exp10f(float x) { return static_cast<float>(exp10(x)); }
 

@@ -10,7 +10,9 @@ namespace tirc::runtime {
 namespace {
 
 struct Leaf {
-  explicit Leaf(unsigned number) { __get_cpuid_count(number, 0, &eax, &ebx, &ecx, &edx); }
+  explicit Leaf(unsigned number, unsigned part = 0) {
+    __get_cpuid_count(number, part, &eax, &ebx, &ecx, &edx);
+  }
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
 };
 
@@ -39,6 +41,17 @@ int read_isa_level() {
   return 4;
 }
 
+// A bit for each level that runs here.
+unsigned read_levels() {
+  const int plain = read_isa_level();
+  unsigned levels = ((2U << plain) - 1) & ~(1U << artifact_format::notice_level);
+  if (plain >= 3 && Leaf(7).eax >= 1 && has_all(Leaf(7, 1).eax, bit_AVXVNNI))
+    levels |= 1U << artifact_format::v3_vnni_level;
+  if (plain == 4 && has_all(Leaf(7).ecx, bit_AVX512VNNI))
+    levels |= 1U << artifact_format::v4_vnni_level;
+  return levels;
+}
+
 }  // namespace
 
 FloatMode::FloatMode() : previous_(_mm_getcsr()) {
@@ -51,8 +64,8 @@ void relax() { _mm_pause(); }
 
 }  // namespace tirc::runtime
 
-int tirc::artifact_format::host_isa_level() {
-  static std::atomic<int> level = 0;  // CPUID is slow in a virtual machine.
-  if (level == 0) level = runtime::read_isa_level();
-  return level;
+bool tirc::artifact_format::host_runs(int level) {
+  static std::atomic<unsigned> levels = 0;  // CPUID is slow in a virtual machine.
+  if (levels == 0) levels = runtime::read_levels();
+  return level > 0 && level <= v4_vnni_level && ((levels >> level) & 1) != 0;
 }

@@ -20,10 +20,10 @@ foreach level : kernel_levels
     executable(
       level + '_test',
       'require_isa.cpp',
-      cpp_args: '-DTIRC_ISA="x86-64-@0@"'.format(level),
+      cpp_args: '-DTIRC_ISA_LEVEL=' + (level == 'armv8' ? 'tirc::artifact_format::aarch64_level' : level.substring(1)),
       link_whole: vector_cases,
       link_with: [kernel_harness, kernel_libraries[level]],
-      dependencies: kernel_test_deps,
+      dependencies: [kernel_test_deps, runtime_dep],
     ),
   )
 endforeach

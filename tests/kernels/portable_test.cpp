@@ -46,7 +46,8 @@ Tensor awkward(DType dtype, const Ints& shape, int64_t range) {
 }
 
 TEST_CASE("every extern op has a kernel in each ISA level's archives") {
-  for (const int level : {2, 3, 4}) {
+  for (const std::string_view level : {"v2", "v3", "v4", "armv8"}) {
+    if (level == "armv8" && kernel_archives(level).empty()) continue;  // It needs a cross compiler.
     std::string bytes;
     for (const std::string_view archive : kernel_archives(level)) {
       CHECK(archive.starts_with("!<arch>\n"));

@@ -9,8 +9,6 @@
 #include "ir/ops/product.h"
 #include "ir/passes/pipeline.h"
 #include "lowering/choose/tiles.h"
-#include "lowering/emit/backend.h"
-#include "lowering/emit/tiles.h"
 #include "lowering/lower.h"
 #include "tests/support/plans.h"
 #include "tests/support/programs.h"
@@ -68,10 +66,16 @@ std::string all_choices() {
     text += fmt::format("{}{}\n", text.empty() ? "" : "\n", network.about);
     const Function function = build(network);
     for (const Target& target : Target::all()) {
-      std::string choices =
-          test::lines_from(test::plan_of(function, target.name), {"algorithm", "tile", "block"});
-      for (size_t at; (at = choices.find('\n')) + 1 < choices.size();) choices.replace(at, 1, "; ");
-      text += fmt::format("  {:16}{}", target.name, choices);
+      std::string earlier;
+      for (const DType narrowest : {DType::f32, DType::i16, DType::i8}) {
+        const std::string plan = test::plan_of(function, target.name, {.narrowest = narrowest});
+        std::string choices = test::lines_from(plan, {"algorithm", "tile", "block"});
+        for (size_t at; (at = choices.find('\n')) + 1 < choices.size();)
+          choices.replace(at, 1, "; ");
+        if (choices != earlier)
+          text += fmt::format("  {:16}{:4}{}", target.name, to_string(narrowest), choices);
+        earlier = choices;
+      }
     }
   }
   return text;
@@ -88,64 +92,44 @@ TEST_CASE("algorithms, tiles and blocks are the listed ones") {
 
 TEST_CASE("every tile fits its target's registers") {
   for (const Target& target : Target::all()) {
-    const DotStep& step = *target.dot_step(DType::f32);
-    for (const int64_t rows : {1, 3, 7, 49, 1000}) {
-      for (int64_t columns = 1; columns < 300; columns += 7) {
-        const auto most_rows = static_cast<int>(std::min<int64_t>(rows, 12));
-        const RegisterTile tile = choose_tile(target, step, {rows, 64, columns}, most_rows);
-        CAPTURE(target.name, rows, columns);
-        CHECK(tile.rows <= most_rows);
-        CHECK((tile.rows + 1) * tile.vectors + step.spare_registers <= target.registers.count);
+    for (const DotStep& step : target.dot_steps) {
+      for (const int64_t rows : {1, 3, 7, 49, 1000}) {
+        for (int64_t columns = 1; columns < 300; columns += 7) {
+          const auto most_rows = static_cast<int>(std::min<int64_t>(rows, 12));
+          const RegisterTile tile = choose_tile(target, step, {rows, 64, columns}, most_rows);
+          CAPTURE(target.name, step.name, rows, columns);
+          CHECK(tile.rows <= most_rows);
+          CHECK(step.registers_for(tile.rows, tile.vectors) <= target.registers.count);
+        }
       }
     }
   }
 }
 
-TEST_CASE("a new dot step needs only its row") {
-  using enum DType;
-  using enum DotStep::Sums;
-  const auto [step, instruction] = GENERATE(table<DotStep, std::string>({
-      {{"words", i16, i16, i32, 2, 8, 2, 2, 1, "x86.avx2.pmadd.wd", added_afterwards}, "vpmaddwd"},
-      {{"bytes", u8, i8, i32, 4, 8, 1, 2, 4, "x86.avx512.vpdpbusd.256", first_operand}, "vpdpbusd"},
-  }));
-  Target target = Target::parse("x86-64-v3");
-  target.cpu = "alderlake";
-  constexpr int64_t depth = 64, columns = 48;
-  const Panels panels{choose_tile(target, step, {100, depth, columns}, 6), columns, true};
-
-  Ints numbers = multiples(depth * columns, 1);
-  for (int64_t& number : numbers) number %= 127;
-  const Tensor weights = Tensor::of_ints(step.right, {depth, columns}, numbers);
-  const Tensor packed = pack({weights, multiples(depth, columns), 1}, panels);
-  const int64_t width = panels.tile.columns();
-  int misplaced = 0;
-  for (int64_t i = 0; i < depth * columns; ++i) {
-    const int64_t k = i / columns, column = i % columns;
-    const Dim offset =
-        panels.start(column / width, depth) + panels.tile.panel_offset(k, column % width);
-    misplaced += packed.int_at(offset.value()) == numbers[i] ? 0 : 1;
+TEST_CASE("each integer dot step becomes the instruction of its name") {
+  const Function function =
+      run_passes(build({"", {Dim::symbol("n"), 64}, {{{64, 48}}}}), default_pipeline());
+  for (Target target : Target::all()) {
+    target.apart = true;
+    for (const DotStep& step : target.dot_steps) {
+      if (!step.is_integer()) continue;
+      CAPTURE(target.name, step.name);
+      CHECK_THAT(lower_to_text(function, target, {.narrowest = step.right}, Listing::assembly),
+                 Catch::Contains(fmt::format("{}\t", step.name)));
+    }
   }
-  CHECK(misplaced == 0);
-
-  Code code(3);
-  Scope scope(code, target);
-  const auto number = [&](int64_t value) { return code.constant(i64, value); };
-  const TileOperands operands{code.pointer(code.parameter(0), step.left),
-                              number(depth),
-                              {{number(depth), number(1)}},
-                              code.pointer(code.parameter(1), step.right)};
-  for (int i = 0; const Val& sum : multiply_tile(scope, panels.tile, operands))
-    (code.pointer(code.parameter(2), step.sum) + panels.tile.lanes * i++).store(sum);
-  code.finish(0);
-  CHECK_THAT(Backend(target).compile(code, Backend::Effort::full, Backend::Form::assembly),
-             Catch::Contains(instruction));
 }
 
 TEST_CASE("random graphs can be planned, printed and emitted for every target") {
   const int seed = GENERATE(range(0, 100));
-  const Target target = Target::all()[seed % Target::all().size()];
+  Target target = Target::all()[seed % Target::all().size()];
+  target.apart = seed % 3 != 0;
+  const Permissions permissions{.narrowest =
+                                    std::array{DType::f32, DType::i16, DType::i8}[seed % 3]};
   const Function function = run_passes(test::random_graph(seed), default_pipeline());
   CAPTURE(seed, target.name);
-  CHECK_THAT(lower_to_text(function, target, {}, Listing::plan), Catch::StartsWith("target "));
-  CHECK_THAT(lower_to_text(function, target, {}, Listing::llvm), Catch::Contains("@tirc_main"));
+  CHECK_THAT(lower_to_text(function, target, permissions, Listing::plan),
+             Catch::StartsWith("target "));
+  CHECK_THAT(lower_to_text(function, target, permissions, Listing::llvm),
+             Catch::Contains("@tirc_main"));
 }

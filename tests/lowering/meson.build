@@ -23,6 +23,7 @@ test(
     'compiled_test',
     'arrays_test.cpp',
     'elementwise_test.cpp',
+    'integers_test.cpp',
     'loops_test.cpp',
     'plan_test.cpp',
     'products_test.cpp',

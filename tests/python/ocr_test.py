@@ -181,7 +181,7 @@ class Reading(InFolder):
         for arguments, says in [
             ((REC, DET), "not a PP-OCR recogniser"),
             ((DET, REC), "Give its dictionary file"),
-            ((DET, REC, None, self.letters, 1, "int8"), "only in float32"),
+            ((DET, REC, None, self.letters, 1, "int4"), "Use float32, int16 or int8"),
         ]:
             with self.subTest(says), self.assertRaisesRegex(tirc.Error, says):
                 Reader(*arguments)

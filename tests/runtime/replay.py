@@ -2,6 +2,7 @@
 """Compiled cases for replay.cpp to run somewhere else.
 
 replay.py pack FOLDER TARGET [CASE...]    Each kind of emitted kernel, and each case's first input.
+replay.py pack-int8 FOLDER TARGET         Products whose sums are exact, on each integer dot step.
 replay.py check FOLDER                    Compares what replay wrote with the interpreter's and Paddle's answers.
 """
 
@@ -60,11 +61,11 @@ def write_case(stem, inputs, wanted, rtol, atol):
     stem.with_suffix(".json").write_text(json.dumps([rtol, atol]))
 
 
-def pack_text(stem, text, x):
+def pack_text(stem, text, x, rtol=1e-3, atol=1e-4):  # The defaults of tirc check.
     inputs, wanted = stem.with_suffix(".in.npz"), stem.with_suffix(".want.npz")
     np.savez(inputs, x=x.astype("f4"))
     tirc("run", text, "--inputs", inputs, "--interpret", "-o", wanted)
-    write_case(stem, inputs, wanted, 1e-3, 1e-4)  # The defaults of tirc check.
+    write_case(stem, inputs, wanted, rtol, atol)
 
 
 def pack(folder, target, *cases):
@@ -93,6 +94,23 @@ def pack(folder, target, *cases):
         write_case(folder / case.name, case / "in_0.npz", case / "want_0.npz", facts["rtol"], facts["atol"])
 
 
+def pack_integers(folder, target):
+    random = np.random.default_rng(0)
+    weights = ", ".join(map(str, random.choice([-128, -1, 126, 127], 510 * 83)))
+    whole = "minimum(maximum(round_even(%x), f32[]{0}), f32[]{127})"
+    (text := folder / "whole.tir").write_text(
+        f"tir 1 function(%x: f32[h,n,510]) {{ return matmul({whole}, f32[510,83]{{{weights}}}) }}"
+    )
+    for precision in ("int16", "int8"):
+        stem = folder / f"{target}-{precision}"
+        tirc("compile", text, "-o", f"{stem}.tirc", "--target", f"{target}+apart", "--precision", precision)
+        if f"_{precision}.".encode() not in Path(f"{stem}.tirc").read_bytes():
+            Path(f"{stem}.tirc").unlink()
+            assert precision == "int16", f"{target} has no int8 kernel"
+            continue
+        pack_text(stem, text, random.uniform(-50, 300, (1, 29, 510)), 0, 0)
+
+
 def read_tensors(path):
     file = io.BytesIO(path.read_bytes())
     while start := file.read(16):
@@ -119,4 +137,4 @@ def check(folder):
 
 
 if __name__ == "__main__":
-    sys.exit({"pack": pack, "check": check}[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:]))
+    sys.exit({"pack": pack, "pack-int8": pack_integers, "check": check}[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:]))

@@ -128,9 +128,12 @@ TEST_CASE("the best code that the CPU can run is chosen") {
   using namespace tirc::artifact_format;
   const uint32_t host = host_level();
   const uint32_t foreign = host == aarch64_level ? 3 : aarch64_level;
-  CHECK(Model::load_memory(reverser.bytes({host + 1, foreign, host, 1})).target() ==
+  uint32_t beyond = host + 1;
+  for (; host_runs(static_cast<int>(beyond)); ++beyond)
+    CHECK(Model::load_memory(reverser.bytes({host, beyond})).target() == isa_name(beyond));
+  CHECK(Model::load_memory(reverser.bytes({beyond, foreign, host, notice_level})).target() ==
         isa_name(host));
-  for (const uint32_t level : {host + 1, foreign}) {
+  for (const uint32_t level : {beyond, foreign}) {
     const Error error = error_of([&] { Model::load_memory(reverser.bytes({level})); });
     CHECK(error.status() == TIRC_UNSUPPORTED);
     CHECK_THAT(error.what(),

@@ -14,8 +14,8 @@
 #include "lowering/target/target.h"
 #include "runtime/artifact_format.h"
 #include "runtime/memory.h"
+#include "tests/support/emulated.h"
 #include "tests/support/programs.h"
-#include "tirc/compiler.h"
 
 namespace tirc::test {
 namespace {
@@ -81,10 +81,26 @@ Tensors run_fenced(runtime::Session& session, Tensors inputs, bool at_start) {
   return run(session, inputs);
 }
 
-runtime::Model load_for(const Function& function, const std::string& target) {
-  note("compiling for " + target);
-  return compile(function, {.targets = {target}}).load();
-}
+// Runs one function's code, on one thread or on two.
+class Runner {
+ public:
+  Runner(const Function& function, const std::string& target, Precision precision) {
+    note("compiling for " + target);
+    artifact_ = compile(function, {.targets = {target}, .precision = precision});
+    if (!emulated_target().empty()) return;
+    const runtime::Model model = artifact_.load();
+    for (const int threads : {1, 2}) sessions_.emplace_back(model, threads);
+  }
+
+  Tensors run(const Tensors& inputs, int threads, bool fence_at_start = false) {
+    return sessions_.empty() ? run_emulated(artifact_, inputs, threads)
+                             : run_fenced(sessions_[threads - 1], inputs, fence_at_start);
+  }
+
+ private:
+  Artifact artifact_{""};
+  std::vector<runtime::Session> sessions_;
+};
 
 std::string shapes_of(const Tensors& inputs) {
   std::string text;
@@ -133,21 +149,19 @@ std::string lasting_refusal(const Function& function, const Tensors& inputs) {
 }
 
 std::string difference_on(const std::string& target, const Function& function, const Trials& trials,
-                          const std::vector<Answer>& answers, double tolerance) {
-  const runtime::Model model = load_for(function, target);
-  runtime::Session alone(model, 1);
-  runtime::Session shared(model, 2);
+                          const std::vector<Answer>& answers, double tolerance,
+                          Precision precision) {
+  Runner runner(function, target, precision);
   for (size_t i = 0; i < trials.size(); ++i) {
     const std::string place = fmt::format("on {}, trial {},{}", target, i, shapes_of(trials[i]));
     note(place);
     try {
-      const Tensors got = run_fenced(alone, trials[i], false);
+      const Tensors got = runner.run(trials[i], 1);
       if (!answers[i].refusal.empty()) return place + ": no refusal, though " + answers[i].refusal;
       if (!answers[i].results) continue;
       if (const std::string found = difference(got, *answers[i].results, tolerance); !found.empty())
         return fmt::format("{}: {}", place, found);
-      if (run_fenced(shared, trials[i], true) != got)
-        return place + ": two threads give other bits";
+      if (runner.run(trials[i], 2, true) != got) return place + ": two threads give other bits";
     } catch (const runtime::Error&) {
       if (answers[i].results) throw;
     }
@@ -185,16 +199,21 @@ Trials seeded_trials(const Function& function, const Ints& sizes, int count, uin
   return trials;
 }
 
-std::vector<std::string> runnable_targets() {
-  const std::string host(Target::host().cpu);
-  if (host == "x86-64-v2") return {host};
-  std::vector<std::string> targets{"x86-64-v3", "x86-64-v2", "x86-64-v4-tiles"};
-  if (host != "x86-64-v3") targets.push_back(host);
+std::vector<std::string> runnable_targets(Precision precision) {
+  if (!emulated_target().empty()) return {emulated_target()};
+  std::vector<std::string> targets;
+  for (const Target& target : Target::all()) {
+    // A target that only adds integer steps has the float32 code of a plainer one.
+    const bool is_new = precision == Precision::float32
+                            ? target.level <= artifact_format::host_isa_level()
+                            : target.dot_steps.back().is_integer();
+    if (is_new && artifact_format::host_runs(target.level)) targets.emplace_back(target.name);
+  }
   return targets;
 }
 
 std::string compiled_difference(const Function& function, const Trials& trials, double tolerance,
-                                const std::vector<std::string>& targets) {
+                                const std::vector<std::string>& targets, Precision precision) {
   return isolated([&]() -> std::string {
     note("interpreting");
     std::vector<Answer> answers(trials.size());
@@ -211,9 +230,10 @@ std::string compiled_difference(const Function& function, const Trials& trials, 
     if (!accepted) return shared_note();
     for (int turn = 0; std::string target : targets) {
       // A target gets the packed plan of half the functions, and a guard page for each buffer of
-      // the rest.
-      if ((function.value_count + turn++) % 2 == 0) target += "+apart";
-      std::string found = difference_on(target, function, trials, answers, tolerance);
+      // the rest. Small products take integers only then.
+      if ((function.value_count + turn++) % 2 == 0 || precision != Precision::float32)
+        target += "+apart";
+      std::string found = difference_on(target, function, trials, answers, tolerance, precision);
       if (!found.empty()) return found;
     }
     return "";
@@ -221,17 +241,18 @@ std::string compiled_difference(const Function& function, const Trials& trials, 
 }
 
 std::string with_compiled(const Function& function, const std::string& target,
-                          const std::function<std::string(const Run&)>& report) {
+                          const std::function<std::string(const Run&)>& report,
+                          Precision precision) {
   return isolated([&] {
-    runtime::Session session(load_for(function, target), 2);
+    Runner runner(function, target, precision);
     note("running on " + target);
-    return report([&](const Tensors& inputs) { return run_fenced(session, inputs, false); });
+    return report([&](const Tensors& inputs) { return runner.run(inputs, 2); });
   });
 }
 
 std::string kernel_names(const Function& function, const Tensors& inputs) {
   return isolated([&] {
-    runtime::Session session(load_for(function, "x86-64-v2"), 1);
+    runtime::Session session(compile(function, {.targets = {"x86-64-v2"}}).load(), 1);
     std::string names;
     const auto append = [](void* user, const TircKernelCall* call) {
       auto& text = *static_cast<std::string*>(user);

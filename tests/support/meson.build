@@ -16,6 +16,6 @@ plans_support_dep = declare_dependency(
 )
 
 compiled_support_dep = declare_dependency(
-  link_with: static_library('compiled_support', 'compiled.cpp', dependencies: driver_dep, override_options: test_options),
+  link_with: static_library('compiled_support', 'compiled.cpp', 'emulated.cpp', dependencies: driver_dep, override_options: test_options),
   dependencies: [plans_support_dep, driver_dep],
 )

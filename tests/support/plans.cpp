@@ -7,8 +7,9 @@
 
 namespace tirc::test {
 
-std::string plan_of(const Function& function, std::string_view target) {
-  return lower_to_text(run_passes(function, default_pipeline()), Target::parse(target), {},
+std::string plan_of(const Function& function, std::string_view target,
+                    const Permissions& permissions) {
+  return lower_to_text(run_passes(function, default_pipeline()), Target::parse(target), permissions,
                        Listing::plan);
 }
 

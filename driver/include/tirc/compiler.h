@@ -50,8 +50,11 @@ struct Pixels {
   bool swap_channels = false;  // Reverses the given channels first.
 };
 
+// The narrowest numbers that products may use. Inputs and outputs keep their types.
+enum class Precision { float32, int16, int8 };
+
 struct CompileOptions {
-  // Each is "host", "x86-64-v2", "x86-64-v3" or "x86-64-v4".
+  // Each is "host", or a name such as "x86-64-v3" or "aarch64".
   std::vector<std::string> targets{"host"};
   // Told the stage, and how far it has come, from 0 to 1. It may throw to end the compile.
   std::function<void(std::string_view stage, double fraction)> progress;
@@ -61,6 +64,8 @@ struct CompileOptions {
   // Turns the first output into two: this many of the largest values along its last axis, in
   // falling order, and their i64 indices.
   std::optional<int64_t> top;
+  Precision precision = Precision::float32;
+  std::vector<std::string> keep_float;  // The ops with these outputs stay float32 all the same.
 };
 
 // Runs the default passes, and makes code for every input size that the function's types allow.

@@ -38,8 +38,8 @@ class Convolution {
     kernel_.column = draft_.new_loop(outs_);
     const Dim group = groups_ == 1 ? 0 : kernel_.batch.symbol;
     kernel_.blocking = product_.blocking(sizes(by_rows));
-    const Tensor packed = pack(filter_matrix(), kernel_.blocking.panels);
-    kernel_.right = product_.add_weight(packed) + group * packed.shape()[1];
+    const auto [filter, distance] = product_.add_matrices(filter_matrix(), kernel_.blocking.panels);
+    kernel_.right = filter + group * distance;
     if (must_go_by_rows) kernel_.blocking.split_panels = 0;
     const auto pixel_of = [&](Dim row) {
       if (!by_rows) return unravel(row, pixels);
@@ -49,38 +49,40 @@ class Convolution {
     };
     Dims position = pixel_of(kernel_.row.symbol);
     if (has_one_tap(product_.anchor) && groups_ == 1) {
-      kernel_.depth = {draft_.new_loop(ins_)};
-      product_.read_rows(kernel_, [&](Dim row) { return source_pixel(pixel_of(row)); });
-    } else if (by_rows) {
+      product_.read_rows(kernel_, ins_, [&](Dim row) { return source_pixel(pixel_of(row)); });
+    } else if (by_rows && !is_integer()) {
       read_band(position[0], position[1], has_few_channels() && image_is_planar());
     } else {
-      read_patches(pixels, group);
+      read_patches(pixel_of, group);
     }
     position.push_back(group * outs_ + kernel_.column.symbol);
     kernel_.store = product_.epilogue(position, {kernel_.row.symbol, kernel_.column.symbol});
     product_.look_ahead_of_store(kernel_);
     product_.add_partial_sums(kernel_);
-    product_.name = fmt::format("conv2d_{}x{}_{}to{}", window_.size[0], window_.size[1],
-                                ins_ * groups_, outs_ * groups_);
+    product_.set_name(fmt::format("conv2d_{}x{}_{}to{}", window_.size[0], window_.size[1],
+                                  ins_ * groups_, outs_ * groups_));
     return std::move(kernel_);
   }
 
  private:
+  // Each window then has a scale of its own, so windows cannot share a band.
+  bool is_integer() const { return product_.choice.step->is_integer(); }
+
   bool has_few_channels() const {
     return ins_ < product_.planner.target().registers.lanes(product_.left.dtype());
   }
 
   ProductShape sizes(bool by_rows) const {
-    const View* image = product_.planner.memory().find(product_.left);
+    const View* image = is_integer() ? nullptr : product_.planner.memory().find(product_.left);
     const bool one_tap = has_one_tap(product_.anchor);
     return {.batches = kernel_.batch.end,
             .rows = kernel_.row.end,
-            .depth = taps_ * ins_,
+            .depth = product_.padded_depth(taps_ * ins_),
             .columns = outs_,
             .trimmed = true,
             .most_rows = most_tile_rows(image != nullptr && taps_ == 1 ? image->strides[2] : 1),
             .contiguous_run = one_tap && image != nullptr && image->strides[3] != 1 ? 1 : ins_,
-            .sliceable = !by_rows || one_tap};
+            .sliceable = !by_rows || one_tap || is_integer()};
   }
 
   // Whether to take the result row by row, rather than all its pixels as one list.
@@ -89,7 +91,7 @@ class Convolution {
     if (groups_ != 1) return false;
     if (!has_one_tap(product_.anchor)) {
       // A band cannot be summed in slices.
-      if (taps_ * ins_ > 4 * longest_sum) return false;
+      if (taps_ * ins_ > 4 * longest_sum || is_integer()) return false;
       return width >= (has_few_channels() ? wide_row_for_few_channels : wide_row);
     }
     // In one list, an operand that is not dense would cost divisions for each pixel.
@@ -140,26 +142,22 @@ class Convolution {
   }
 
   // Copies each pixel's whole window: the way for narrow images, whose rows share a block.
-  void read_patches(const Dims& pixels, Dim group) {
-    const Dim stride = product_.staging_pitch(taps_ * ins_);
-    const Place patches = product_.add_staging("patches", kernel_.staged_rows() * stride);
-    const Dim row = draft_.new_index(kernel_.row.end);
-    const Loop ky = draft_.new_loop(window_.size[0]);
-    const Loop kx = draft_.new_loop(window_.size[1]);
-    const Dims pixel = unravel(row, pixels);
-    const Dim y = source(0, pixel[1], ky.symbol);
-    const Dim x = source(1, pixel[2], kx.symbol);
-    const Dims inside{y, window_.image_shape[1] - 1 - y, x, window_.image_shape[2] - 1 - x};
-    const Dim start = (row - kernel_.first_row) * stride +
-                      (ky.symbol * window_.size[1] + kx.symbol) * ins_ - group * ins_;
-    kernel_.staging = product_.stage(
-        {{row, kernel_.first_row, kernel_.end_row}, ky, kx}, group * ins_, ins_, [&](Dim c) {
-          return Store{patches + (start + c),
-                       expr::guarded(inside, draft_.element(product_.left, {pixel[0], y, x, c}))};
-        });
-    kernel_.depth = {draft_.new_loop(taps_ * ins_)};
-    kernel_.left =
-        patches + ((kernel_.row.symbol - kernel_.first_row) * stride + kernel_.depth[0].symbol);
+  void read_patches(const std::function<Dims(Dim row)>& pixel_of, Dim group) {
+    kernel_.depth = {draft_.new_loop(product_.padded_depth(taps_ * ins_))};
+    const auto copy = [&](std::vector<Loop> outer, Dim row, Place first) {
+      const Dim ky = outer.emplace_back(draft_.new_loop(window_.size[0])).symbol;
+      const Dim kx = outer.emplace_back(draft_.new_loop(window_.size[1])).symbol;
+      const Dims pixel = pixel_of(row);
+      const Dim y = source(0, pixel[1], ky);
+      const Dim x = source(1, pixel[2], kx);
+      const Dims inside{y, window_.image_shape[1] - 1 - y, x, window_.image_shape[2] - 1 - x};
+      const Place start = first + (ky * window_.size[1] + kx - group) * ins_;
+      return product_.stage(outer, group * ins_, ins_, [&](Dim c) {
+        return Store{start + c,
+                     expr::guarded(inside, draft_.element(product_.left, {pixel[0], y, x, c}))};
+      });
+    };
+    product_.stage_rows(kernel_, "patches", taps_ * ins_, copy);
   }
 
   // Copies the padded band of the image that a block of one row's pixels reads.

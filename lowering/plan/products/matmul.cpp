@@ -53,11 +53,10 @@ Place right_panels(ProductDraft& product, const Panels& panels, const Dims& inde
   const Dims batches = leading(right.shape(), 2);
   const int64_t depth = right.dim(-2).value();
   const int64_t columns = right.dim(-1).value();
-  const Tensor packed = pack(
+  const auto [first, distance] = product.add_matrices(
       {*weights, multiples(depth, columns), 1, tirc::product(batches).value(), depth * columns},
       panels);
-  const TensorType matrices{packed.dtype(), joined(batches, {packed.shape()[1]})};
-  return View::dense(product.add_weight(packed).buffer, matrices).at(index);
+  return View::dense(first.buffer, {first.dtype, joined(batches, {distance})}).at(index);
 }
 
 }  // namespace
@@ -81,19 +80,19 @@ ProductKernel plan_matmul(ProductDraft& product, const std::optional<RowBlock>& 
   kernel.end_row = draft.new_symbol();
   kernel.row = draft.new_loop(block ? block->count : rows);
   kernel.column = draft.new_loop(right.dim(-1));
-  kernel.depth = {draft.new_loop(right.dim(-2))};
-  const Dim depth = kernel.depth[0].end;
+  const Dim depth = right.dim(-2);
   const auto position = [&](Dim row) {
     return joined(unravel(block ? block->batch : kernel.batch.symbol, batch_shape),
                   unravel(block ? block->first + row : row, row_shape));
   };
 
   const View* left = product.planner.memory().find(product.left);
-  const Dim row_stride =
-      left != nullptr ? left->strides[product.left.rank() - 2] : product.staging_pitch(depth);
+  const Dim row_stride = left != nullptr && !product.choice.step->is_integer()
+                             ? left->strides[product.left.rank() - 2]
+                             : product.staging_pitch(depth);
   kernel.blocking = product.blocking({.batches = batches,
                                       .rows = block ? min(rows, block->count.upper_bound()) : rows,
-                                      .depth = depth,
+                                      .depth = product.padded_depth(depth),
                                       .columns = kernel.column.end,
                                       .trimmed = right.constant() != nullptr,
                                       .most_rows = most_tile_rows(row_stride)});
@@ -101,7 +100,7 @@ ProductKernel plan_matmul(ProductDraft& product, const std::optional<RowBlock>& 
       product, kernel.blocking.panels,
       broadcast_index(leading(position(0), 1), leading(shape, 2), leading(right.shape(), 2)));
   if (block) kernel.blocking.split_panels = 0;
-  product.read_rows(kernel, [&](Dim row) {
+  product.read_rows(kernel, depth, [&](Dim row) {
     return broadcast_index(position(row), leading(shape, 1), leading(product.left.shape(), 1));
   });
   kernel.store = product.epilogue(joined(position(kernel.row.symbol), {kernel.column.symbol}),
@@ -109,7 +108,7 @@ ProductKernel plan_matmul(ProductDraft& product, const std::optional<RowBlock>& 
   product.look_ahead_of_store(kernel);
   product.add_partial_sums(kernel);
   const auto text = [](Dim size) { return size.is_constant() ? to_string(size) : "n"; };
-  product.name = fmt::format("matmul_{}to{}", text(depth), text(kernel.column.end));
+  product.set_name(fmt::format("matmul_{}to{}", text(depth), text(kernel.column.end)));
   return kernel;
 }
 

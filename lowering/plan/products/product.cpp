@@ -4,6 +4,7 @@
 
 #include "ir/ops/product.h"
 #include "lowering/plan/nests.h"
+#include "lowering/plan/products/integer_weights.h"
 
 namespace tirc::lowering {
 
@@ -28,7 +29,7 @@ Kernel plan_kernel(ProductDraft& product) {
   ProductKernel body = product.anchor.op.as<Matmul>() != nullptr ? plan_matmul(product)
                                                                  : plan_convolution(product, false);
   const Work work{body.blocking.units(body.batch.end, body.row.end),
-                  body.staging.empty() ? 0 : body.blocking.split_panels};
+                  body.staging.empty() && !body.quantiser ? 0 : body.blocking.split_panels};
   return {std::move(body), work};
 }
 
@@ -124,6 +125,26 @@ Place ProductDraft::add_weight(const Tensor& packed) {
   return {packed.dtype(), buffer, 0};
 }
 
+std::pair<Place, int64_t> ProductDraft::add_matrices(const MatrixSource& source,
+                                                     const Panels& panels) {
+  if (!choice.step->is_integer()) {
+    const Tensor packed = pack(source, panels);
+    return {add_weight(packed), packed.shape()[1]};
+  }
+  const int64_t columns = panels.columns.value();
+  const IntegerWeights weights =
+      quantise_weights(source, columns, *choice.step,
+                       choice.grids ? choice.grids->column_steps : std::span<const float>());
+  columns_ = {add_weight(weights.scales), add_weight(weights.sums)};
+  const MatrixSource numbers{weights.numbers, multiples(weights.numbers.shape()[0], columns), 1};
+  return {add_weight(pack(numbers, panels)), 0};
+}
+
+void ProductDraft::set_name(std::string shape_name) {
+  name = std::move(shape_name);
+  if (choice.step->is_integer()) name += choice.step->right == DType::i8 ? "_int8" : "_int16";
+}
+
 Nests ProductDraft::stage(const std::vector<Loop>& outer, Dim first, Dim count,
                           const std::function<Store(Dim)>& store_at) {
   Nests nests;
@@ -137,30 +158,71 @@ Nests ProductDraft::stage(const std::vector<Loop>& outer, Dim first, Dim count,
   return nests;
 }
 
-void ProductDraft::read_rows(ProductKernel& kernel, const std::function<Dims(Dim)>& position) {
+void ProductDraft::stage_rows(ProductKernel& kernel, std::string_view region, Dim depth,
+                              const RowCopy& copy) {
+  const Dim row = draft.new_index(kernel.row.end);
+  if (choice.step->is_integer()) {
+    const Place floats = draft.scratch().add("floats", left.dtype(), depth);
+    kernel.staging = copy({}, row, floats);
+    return quantise_rows(kernel, row, depth, floats);
+  }
+  const Dim pitch = staging_pitch(depth);
+  const Place rows = add_staging(region, kernel.staged_rows() * pitch);
+  const auto start_of = [&](Dim number) { return rows + (number - kernel.first_row) * pitch; };
+  kernel.staging = copy({{row, kernel.first_row, kernel.end_row}}, row, start_of(row));
+  kernel.left = start_of(kernel.row.symbol) + kernel.depth[0].symbol;
+}
+
+void ProductDraft::read_rows(ProductKernel& kernel, Dim depth,
+                             const std::function<Dims(Dim)>& position) {
   const auto index_of = [&](Dim row, Dim k) {
     Dims index = position(row);
     index.push_back(k);
     return index;
   };
-  const Loop& depth = kernel.depth[0];
+  kernel.depth = {draft.new_loop(padded_depth(depth))};
   const int64_t block_rows = kernel.blocking.block_rows();
   // A larger block is read often enough to repay its first fetch.
-  if (block_rows * estimate(depth.end) * tirc::size_bytes(left.dtype()) <=
+  if (block_rows * estimate(depth) * tirc::size_bytes(choice.step->left) <=
       2 * planner.target().caches.first_level_bytes)
-    look_ahead(kernel, index_of(kernel.row.symbol + block_rows, 0), left.rank() - 1, depth.end);
-  if (const View* view = draft.read(left)) {
-    kernel.left = view->at(index_of(kernel.row.symbol, depth.symbol));
+    look_ahead(kernel, index_of(kernel.row.symbol + block_rows, 0), left.rank() - 1, depth);
+  const View* view = draft.read(left);
+  if (view != nullptr && !choice.step->is_integer()) {
+    kernel.left = view->at(index_of(kernel.row.symbol, kernel.depth[0].symbol));
     if (stride_of(kernel.left.offset, kernel.row.symbol)) return;
+  } else if (view != nullptr && view->strides.back() == 1) {
+    const Dim row = draft.new_index(kernel.row.end);
+    return quantise_rows(kernel, row, depth, view->at(index_of(row, 0)));
   }
-  const Dim pitch = staging_pitch(depth.end);
-  const Place rows = add_staging("rows", kernel.staged_rows() * pitch);
-  const auto place = [&](Dim row, Dim k) { return rows + ((row - kernel.first_row) * pitch + k); };
-  const Dim row = draft.new_index(kernel.row.end);
-  kernel.staging = stage({{row, kernel.first_row, kernel.end_row}}, 0, depth.end, [&](Dim k) {
-    return Store{place(row, k), draft.element(left, index_of(row, k))};
+  stage_rows(kernel, "rows", depth, [&](const std::vector<Loop>& outer, Dim row, Place first) {
+    return stage(outer, 0, depth,
+                 [&](Dim k) { return Store{first + k, draft.element(left, index_of(row, k))}; });
   });
-  kernel.left = place(kernel.row.symbol, depth.symbol);
+}
+
+void ProductDraft::quantise_rows(ProductKernel& kernel, Dim row, Dim depth, Place floats) {
+  const Dim rows = kernel.staged_rows(), pitch = staging_pitch(padded_depth(depth));
+  const Place numbers = add_staging("numbers", rows * pitch);
+  const Place scales = draft.scratch().add("scales", DType::f32, rows);
+  const Dim written = row - kernel.first_row, read = kernel.row.symbol - kernel.first_row;
+  Quantiser& quantiser = kernel.quantiser.emplace(
+      Quantiser{row, depth.value(), floats, numbers + written * pitch, scales + written});
+  if (choice.grids) quantiser.grid = choice.grids->left;
+  kernel.left = numbers + (read * pitch + kernel.depth[0].symbol);
+
+  Expr excess;  // What the zero point has added to a sum.
+  const Dim column = kernel.column.symbol;
+  const bool starts_at_zero =
+      choice.grids && choice.grids->left.low == 0 && numbers.dtype == DType::u8;
+  if (numbers.dtype != DType::i16 && !starts_at_zero) {
+    const Place zeros = draft.scratch().add("zeros", DType::f32, rows);
+    quantiser.zero = zeros + written;
+    excess = expr::contracting(expr::load(zeros + read) * expr::load(columns_.sums + column));
+  }
+  rescale_ = [=, column_scales = columns_.scales](Expr sum) {
+    if (excess) sum = expr::contracting(sum - excess);
+    return expr::contracting(sum * expr::load(column_scales + column) * expr::load(scales + read));
+  };
 }
 
 void ProductDraft::look_ahead(ProductKernel& kernel, Dims index, size_t axis, Dim elements) const {
@@ -201,7 +263,9 @@ void ProductDraft::look_ahead_of_store(ProductKernel& kernel) const {
 }
 
 Store ProductDraft::epilogue(const Dims& position, const Dims& symbols) {
-  draft.override(anchor.result(), [symbols](const Dims&) { return expr::accumulator(symbols); });
+  draft.override(anchor.result(), [symbols, rescale = rescale_](const Dims&) {
+    return rescale ? rescale(expr::accumulator(symbols)) : expr::accumulator(symbols);
+  });
   return {view_.at(position), draft.element(root_, position)};
 }
 

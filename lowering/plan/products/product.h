@@ -33,12 +33,21 @@ class ProductDraft {
   Place add_staging(std::string_view region, Dim elements);
   Dim staging_pitch(Dim elements) const { return spread_pitch(elements, choice.step->left); }
   Place add_weight(const Tensor& packed);
+  // Packs a constant right operand. Returns the first batch's place, and the distance to the next.
+  std::pair<Place, int64_t> add_matrices(const MatrixSource& source, const Panels& panels);
+  Dim padded_depth(Dim depth) const {
+    return ceil_div(depth, choice.step->depth) * choice.step->depth;
+  }
   // A nest for each box of the left operand's channels [first, first + count), inside `outer`.
   Nests stage(const std::vector<Loop>& outer, Dim first, Dim count,
               const std::function<Store(Dim channel)>& store_at);
+  // Gives the nests, inside `outer`, that write one row of the left operand from `first` on.
+  using RowCopy = std::function<Nests(const std::vector<Loop>& outer, Dim row, Place first)>;
+  // Points the kernel at copies of its rows, which it makes for each block.
+  void stage_rows(ProductKernel& kernel, std::string_view region, Dim depth, const RowCopy& copy);
   // Points the kernel at the left operand's rows, copying them first unless they lie evenly in
   // memory. `position` gives a row's index on every axis but the last.
-  void read_rows(ProductKernel& kernel, const std::function<Dims(Dim row)>& position);
+  void read_rows(ProductKernel& kernel, Dim depth, const std::function<Dims(Dim row)>& position);
   // Notes the memory behind the left operand's `elements` from `index` on, which run along `axis`.
   void look_ahead(ProductKernel& kernel, Dims index, size_t axis, Dim elements) const;
   // The same for what the next tile's epilogue reads and writes.
@@ -48,7 +57,18 @@ class ProductDraft {
   // Whether the epilogue's addresses advance evenly with `symbol`.
   bool epilogue_is_linear(const Dims& position, Dim symbol) const;
 
+  void set_name(std::string shape_name);  // Adds the dot step's width, if it is narrow.
+
  private:
+  // Has the kernel quantise each `row` of a block, from `floats` on, and scale its sums back.
+  void quantise_rows(ProductKernel& kernel, Dim row, Dim depth, Place floats);
+
+  struct ColumnPlaces {
+    Place scales;
+    Place sums;
+  };
+  ColumnPlaces columns_;                   // For an integer step.
+  std::function<Expr(Expr sum)> rescale_;  // Likewise.
   Value root_;
   View view_;
 };

@@ -32,7 +32,7 @@ def parse_options() -> argparse.Namespace:
     add("--cls", metavar="DIR", help="a line-orientation model's folder, for text that may be upside down")
     add("--letters", "--dict", metavar="FILE", help="the dictionary, for a recogniser with no inference.yml")
     add("--threads", type=int, metavar="N", help="default: the CPUs allowed")
-    add("--precision", default="float32", help="of the products; there is only float32")
+    add("--precision", default="float32", help="of the products: float32, int16 or int8")
     add("--json", action="store_true", help="print a line of JSON for each page")
     add("--draw", type=Path, metavar="DIR", help="save each page there, with the lines' boxes")
     return parser.parse_args()

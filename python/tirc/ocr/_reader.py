@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .. import Error, ThreadPool
+from .. import ThreadPool
 from . import _geometry
 from ._detector import Detector
 from ._geometry import Box
@@ -44,6 +44,7 @@ class Reader:
 
     `cls` is a line-orientation model. `letters` is the recogniser's dictionary file, and `height` its line height,
     where its folder does not give them. By default `threads` is all the CPUs that the process is allowed.
+    `precision` lets the networks' products use "int16" or "int8".
     """
 
     def __init__(
@@ -57,14 +58,12 @@ class Reader:
         *,
         height: int | None = None,
     ) -> None:
-        if precision != "float32":
-            raise Error(f"tirc computes only in float32, so it cannot use the precision {precision!r}. Leave it out.")
         # A page has all of the pool. Its lines have a thread each, until the last ones take up those left idle.
         pool = ThreadPool(threads)
         self._threads = pool.threads
-        self._recogniser = Recogniser(rec, letters, height, threads=pool)
-        self._detector = Detector(det, threads=pool)
-        self._classifier = None if cls is None else Classifier(cls, threads=pool)
+        self._recogniser = Recogniser(rec, letters, height, threads=pool, precision=precision)
+        self._detector = Detector(det, threads=pool, precision=precision)
+        self._classifier = None if cls is None else Classifier(cls, threads=pool, precision=precision)
 
     def read(self, source: Source) -> list[Line]:
         """The lines of a picture or a PDF, given its path, or of an RGB array, in reading order."""

@@ -14,7 +14,8 @@ namespace {
 artifact::Code code_in(const char* variable) {
   std::ostringstream object;
   object << std::ifstream(std::getenv(variable), std::ios::binary).rdbuf();
-  return artifact::flatten(artifact::link({object.view()}), *Target::host().architecture);
+  const Architecture& architecture = *Target::host().architecture;
+  return artifact::flatten(artifact::link({object.view()}, architecture), architecture);
 }
 
 Tensor scalar(double value) { return Tensor::of_reals(DType::f32, {}, {&value, 1}); }
