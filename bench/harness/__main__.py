@@ -9,6 +9,7 @@ modes:
   scaling   compiling ten times the inputs, and a loop of ten times the turns, against a limit of fifteen times
   products  each large constant product's share of the FMA peak, against a least share of 80%
   batch     tirc's time for each sample of a batch (--batch, or 6), over its time for a lone one
+  precision tirc's int16 and int8 beside its float32, and beside the int8 of OpenVINO and ONNX Runtime
   families  single calls of Paddle's API (bench/families.txt, or --only some), beside Paddle Inference
   concat    the concatenate kernel beside memcpy, Eigen and ONNX Runtime, and the gain of inlining it
   publish   write the results in --json into --page, as a table and a chart
@@ -19,6 +20,8 @@ modes that read pages, after scripts/check-clients (see docs/ocr.md):
   reader           tirc.ocr's time and memory for a page, beside RapidOCR on ONNX Runtime and OpenVINO
   reader-accuracy  the lines of drawn scans and photographs that tirc.ocr, PaddleOCR and RapidOCR read rightly
   reader-memory    tirc.ocr's memory over 500 pages of different sizes
+  reader-precision tirc.ocr's time for a page with each --precision
+  precision-accuracy  what int16 and int8 change in 1,000 drawn lines, and in the detectors' masks
 
 The exit status is 1 if tirc fails, gives a wrong answer or exceeds a limit.
 """
@@ -45,6 +48,7 @@ from .growth import run_growth
 from .isolate import EngineError
 from .pages import PAGE_MODES
 from .peers import PEERS
+from .precision import run_precision
 from .products import run_products
 from .publish import publish
 from .results import TIRC, Report, Row
@@ -67,7 +71,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("bench/run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
     modes = [*COMPARISONS, "startup", "growth", "scaling", "products", "batch", "families", "concat", "publish"]
-    modes += PAGE_MODES
+    modes += ["precision", "precision-accuracy", *PAGE_MODES]
     add("mode", nargs="?", default="latency", choices=modes, metavar="MODE")
     add("--models", nargs="+", metavar="M", help="case folders, or names under $TIRC_MODELS (bench/models.txt)")
     add("--engines", nargs="+", metavar="E", default=ENGINES, choices=ENGINES, help="of %(choices)s (all)")
@@ -170,6 +174,14 @@ def run(options: argparse.Namespace) -> bool:
         return run_scaling(plan)
     if options.mode == "products":
         return run_products(plan, load_cases(options), options.tirc.resolve().parent / "bench/machine-limits")
+    if options.mode == "precision":
+        run_precision(plan, load_cases(options), options.threads)
+        return True
+    if options.mode == "precision-accuracy":
+        from .precision_accuracy import run_precision_accuracy
+
+        run_precision_accuracy(tirc)
+        return True
     if options.mode == "batch":
         run_batch(plan, load_cases(options), options.batch or 6, options.threads)
         return True

@@ -99,8 +99,10 @@ def right_lines(texts: Sequence[str], truth: Sequence[str]) -> int:
 def _race(names: list[str], threads: int, rounds: int) -> None:
     """The readers take turns on the page. The first is the one that the others are compared with."""
     heading, truth = _prepare(), PAGE.with_suffix(".txt").read_text().splitlines()
-    with Worker(names[0], threads) as filler:  # So that the compiler's memory is not counted.
-        filler.read(heading)
+    for name in names:
+        if "tirc" in name:
+            with Worker(name, threads) as filler:  # So that the compiler's memory is not counted.
+                filler.read(heading)
     with ExitStack() as stack:
         workers = [stack.enter_context(Worker(name, threads)) for name in names]
         for worker in workers:
@@ -127,6 +129,12 @@ def run_paddleocr(thread_counts: list[int], rounds: int) -> bool:
 def run_reader(thread_counts: list[int], rounds: int) -> bool:
     for threads in thread_counts:
         _race([READER, "rapidocr/onnxruntime", "rapidocr/openvino"], threads, rounds)
+    return True
+
+
+def run_reader_precision(thread_counts: list[int], rounds: int) -> bool:
+    for threads in thread_counts:
+        _race([READER, "tirc.ocr/int16", "tirc.ocr/int8"], threads, rounds)
     return True
 
 
@@ -206,5 +214,6 @@ PAGE_MODES: dict[str, Callable[[list[int], int], bool]] = {
     "paddleocr-start": run_start,
     "reader": run_reader,
     "reader-accuracy": run_accuracy,
+    "reader-precision": run_reader_precision,
     "reader-memory": run_memory,
 }

@@ -19,6 +19,7 @@ from .isolate import TIMEOUT_SECONDS, EngineError
 class Tirc:
     program: Path
     target: str
+    precision: str = "float32"
 
     @property
     def runtime(self) -> Path:
@@ -63,6 +64,7 @@ class Artifact:
 
     def build(self, case: Case, shapes: dict[str, str]) -> None:
         flags = [word for name, dims in shapes.items() for word in ("--shape", f"{name}={dims}")]
+        flags += ["--precision", self.tirc.precision] if self.tirc.precision != "float32" else []
         start = time.perf_counter()
         self.tirc.call("compile", case.program, "-o", self.path, "--target", self.tirc.target, *flags)
         self.compile_seconds = time.perf_counter() - start

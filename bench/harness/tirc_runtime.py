@@ -40,6 +40,10 @@ class TensorInfo(ctypes.Structure):
 
 
 def load(library: Path, case: Case, file: Path, setting: Setting) -> Run:
+    return start(library, file, setting.threads)
+
+
+def start(library: Path, file: Path, threads: int) -> Run:
     """The model and the session live as long as the process."""
     api = ctypes.CDLL(str(library))
     api.tirc_last_error.restype = c_char_p
@@ -53,7 +57,7 @@ def load(library: Path, case: Case, file: Path, setting: Setting) -> Run:
 
     model, session = c_void_p(), c_void_p()
     check(api.tirc_model_load(bytes(file), byref(model)))
-    check(api.tirc_session_create(model, setting.threads, byref(session)))
+    check(api.tirc_session_create(model, threads, byref(session)))
     input_indices = map(c_size_t, range(api.tirc_model_input_count(model)))
     names = [api.tirc_model_input(model, index).contents.name.decode() for index in input_indices]
     output_indices = map(c_size_t, range(api.tirc_model_output_count(model)))
