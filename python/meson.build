@@ -2,11 +2,13 @@ python = import('python').find_installation(pure: false)
 
 # nanobind comes as source, for each extension to build with itself.
 nanobind_folder = run_command(python, '-c', 'import nanobind; print(nanobind.__path__[0])', check: true).stdout().strip()
+stable_abi = get_option('stable_abi')
 nanobind_headers = declare_dependency(
   compile_args: [
     '-isystem' + nanobind_folder / 'include',
     '-isystem' + nanobind_folder / 'ext/robin_map/include',
     '-DNDEBUG',
+    stable_abi ? '-DPy_LIMITED_API=0x030C0000' : [],
   ],
   dependencies: python.dependency(),
 )
@@ -28,6 +30,7 @@ native_module = python.extension_module(
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map', '-s'],
   link_depends: 'exports.map',
   dependencies: [nanobind_headers, cli_dep],
+  kwargs: stable_abi ? {'limited_api': '3.12'} : {},
   subdir: 'tirc',
   install: true,
   install_tag: 'python-runtime',
