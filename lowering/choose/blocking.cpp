@@ -8,6 +8,10 @@ namespace {
 // With fewer tiles of rows, a panel is read too seldom for its place in a cache to matter.
 constexpr int64_t least_tiles_to_slice = 4;
 constexpr int64_t least_block_rows = 128;  // For panels that come from afar.
+// With so many columns for each step of the depth, storing the result is the harder part. Each of
+// its rows is on a page of its own, and a core keeps only so many addresses of pages at hand.
+constexpr int64_t wide_result = 8;
+constexpr int64_t most_rows_written = 64;
 
 // A panel and a block of rows should stay in the second-level cache. Short slices would cost more
 // in partial sums than they save.
@@ -63,6 +67,8 @@ Blocking choose_blocking(const Target& target, const DotStep& step, const Produc
   const int64_t depth =
       blocking.slice_depth != 0 ? std::min(blocking.slice_depth, size.depth) : size.depth;
   blocking.block_tiles = choose_block_tiles(caches, tile, depth, panels_stay);
+  if (!panels_stay && size.columns > wide_result * size.depth)
+    blocking.block_tiles = std::min(blocking.block_tiles, most_rows_written / tile.rows);
   const int64_t block_rows = std::min(size.rows, blocking.block_rows());
   if (blocking.slice_depth != 0) {
     const int64_t sum_bytes = block_rows * tile.columns() * size_bytes(step.sum);

@@ -24,15 +24,15 @@ class DepthwiseEmitter {
         row_words_(first_address_word + window_.size[0]),
         rows_(code_.stack(DType::i64, tiling_.strip_rows * row_words_)) {}
 
-  void emit(const Units& units) {
+  void emit(const Units& units, const Units& columns) {
     zeros_.store(code_.constant(step_.left, 0, lanes_));
     const Val width = scope_.dim(window_.result_shape[2]);
     code_.loop(units.first, units.end, tiling_.strip_rows, [&](Val first) {
       const Val count = min(units.end - first, tiling_.strip_rows);
       code_.loop(0, count, 1,
                  [&](Val row) { describe_row(first + row, rows_ + row * row_words_); });
-      const Var x(code_, 0);
-      code_.loop_while([&] { return x.get() < width; },
+      const Var x(code_, columns.first);
+      code_.loop_while([&] { return x.get() < columns.end; },
                        [&] { emit_widest_tile(tiling_.widths, x, width, count); });
     });
   }
@@ -197,7 +197,11 @@ class DepthwiseEmitter {
 }  // namespace
 
 void emit(Scope& scope, const DepthwiseKernel& kernel, const Units& units) {
-  DepthwiseEmitter(scope, kernel).emit(units);
+  emit(scope, kernel, units, {0, scope.dim(kernel.window.result_shape[2])});
+}
+
+void emit(Scope& scope, const DepthwiseKernel& kernel, const Units& units, const Units& columns) {
+  DepthwiseEmitter(scope, kernel).emit(units, columns);
 }
 
 }  // namespace tirc::lowering

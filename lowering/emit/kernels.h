@@ -14,6 +14,8 @@ void emit(Scope& scope, const Quantiser& quantiser);  // For the row that is bou
 void emit(Scope& scope, const LoopKernel& kernel, const Units& units);
 void emit(Scope& scope, const ProductKernel& kernel, const Units& units);
 void emit(Scope& scope, const DepthwiseKernel& kernel, const Units& units);
+// Only for the tiles that start in these columns.
+void emit(Scope& scope, const DepthwiseKernel& kernel, const Units& units, const Units& columns);
 void emit(Scope& scope, const ChainKernel& kernel, const Units& units);
 void emit(Scope& scope, const SoftmaxKernel& kernel, const Units& units);
 void emit(Scope& scope, const WinogradKernel& kernel, const Units& units);

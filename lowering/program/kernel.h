@@ -117,6 +117,9 @@ struct ChainKernel {
     Dim row_units;  // The body's units for each row of its result.
   };
   std::vector<Link> links;
+  // A wider result is made in strips of at most so many columns, each from top to bottom. The
+  // columns that two strips both need are computed twice.
+  int64_t strip_width = Dim::max_size;
   // The rings lie past the links' own regions of the scratch, which are known only once the links
   // have been planned. So the links use a symbol for that offset.
   Dim rings;

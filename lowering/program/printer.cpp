@@ -223,7 +223,10 @@ class Printer {
   }
 
   void print(const ChainKernel& kernel) {
-    line("algorithm: chain, with its rings at {}", spell_.of(kernel.rings));
+    const bool has_strips = kernel.strip_width != Dim::max_size;
+    line("algorithm: chain{}, with its rings at {}",
+         has_strips ? fmt::format(" in strips of {}", kernel.strip_width) : "",
+         spell_.of(kernel.rings));
     for (const ChainKernel::Link& link : kernel.links) {
       line("link");
       indented([&] { std::visit([&](const auto& body) { print(body); }, link.body); });

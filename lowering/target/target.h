@@ -51,8 +51,8 @@ struct Target {
   VectorRegisters real_registers = registers;  // Differs only in a target for tests.
   Caches caches;
   std::span<const DotStep> dot_steps;
-  // For tests: each buffer has a block, and so a guard page, of its own, each sample a turn, and
-  // each product the narrowest numbers that it may take.
+  // For tests: each buffer has a block, and so a guard page, of its own, each sample a turn, each
+  // chain narrow strips, and each product the narrowest numbers that it may take.
   bool apart = false;
 
   static std::span<const Target> all();

@@ -1,6 +1,7 @@
 #include "lowering/plan/products/chains.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "ir/ops/movement.h"
@@ -14,6 +15,8 @@ namespace {
 constexpr int64_t least_width = 28;
 // Pictures of open size tend to be larger than the estimate.
 constexpr int64_t open_size_margin = 2;
+// Narrower strips would repeat too much of each other's work.
+constexpr int64_t least_strip_width = 80;
 
 class Finder {
  public:
@@ -117,6 +120,33 @@ std::vector<Chain> find_chains(const Block& block, const Groups& groups, const C
     finder.cut(chain, chains);
   }
   return chains;
+}
+
+int64_t strip_width(const Chain& chain, const Groups& groups, const Choices& choices,
+                    const Target& target) {
+  const auto is_reshaped = [](const Link& link) { return link.read != link.root; };
+  if (std::ranges::any_of(std::span(chain).first(chain.size() - 1), is_reshaped))
+    return Dim::max_size;
+  if (target.apart) return 8;
+  const auto pixel_bytes = [](Value image, int64_t channels) {
+    return channels * tirc::size_bytes(image.dtype());
+  };
+  const Value result = chain.back().root;
+  int64_t room = target.caches.second_level_bytes, stride = 1;
+  int64_t column_bytes = pixel_bytes(result, result.dim(3).value());
+  for (const Link& link : std::views::reverse(chain)) {
+    const Node& anchor = *groups.anchor(link.root);
+    const Tensor& filter = *anchor.operands[1].constant();
+    const Window window = window_of(anchor);
+    // The first link's next rows are on their way.
+    const int64_t rows = window.span(0) + (&link == chain.data() ? window.strides[0] : 0);
+    const int64_t channels = filter.shape()[1] * anchor.op.as<Conv2d>()->groups;
+    stride = std::min(stride * window.strides[1], room);
+    column_bytes += rows * stride * pixel_bytes(anchor.operands[0], channels);
+    room -= filter.element_count() * tirc::size_bytes(choices.of(anchor).step->right);
+    if (room < column_bytes) break;
+  }
+  return std::max(room / column_bytes, least_strip_width);
 }
 
 }  // namespace tirc::lowering

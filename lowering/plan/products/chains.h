@@ -18,4 +18,8 @@ using Chain = std::vector<Link>;
 std::vector<Chain> find_chains(const Block& block, const Groups& groups, const Choices& choices,
                                const Caches& caches, const Estimator& estimate);
 
+// The widest strip of the result whose rows, in every link, stay in the cache beside the weights.
+int64_t strip_width(const Chain& chain, const Groups& groups, const Choices& choices,
+                    const Target& target);
+
 }  // namespace tirc::lowering

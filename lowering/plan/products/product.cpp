@@ -55,6 +55,7 @@ void plan_product(Planner& planner, Value root, const View& view) {
 void plan_chain(Planner& planner, const Chain& chain, const View& view) {
   Draft draft = planner.new_draft();
   ChainKernel kernel{.rings = draft.new_symbol()};
+  kernel.strip_width = strip_width(chain, planner.groups(), planner.choices(), planner.target());
   std::string name;
   const DType dtype = DType::f32;
   const int64_t line = line_elements(dtype);
