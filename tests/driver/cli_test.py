@@ -198,6 +198,52 @@ class Compiled(Cli):
             self.tirc("compile", DEMO, "-o", "a.tirc", *flags)
             self.assertEqual(json.loads(self.tirc("inspect", "a.tirc", "--json"))["options"], flags)
 
+    def write_two_layers(self):
+        """One large column sets the scale of the second layer's rows, so that layer loses most."""
+        weights = np.random.default_rng(0).normal(size=(2, 256, 256))
+        weights[0, :, 0] *= 100
+        weights[1, 0] = 0
+        first, second = (f"f32[256,256]{{{','.join(f'{w:.3f}' for w in layer.flat)}}}" for layer in weights)
+        self.write(
+            "two.tir",
+            f"""tir 1 function(%x: f32[64,256]) {{
+            %a = matmul(%x, {first}) from "matmul" 0 "first"
+            %b = matmul(maximum(%a, f32[]{{0}}), {second}) from "matmul" 1 "second"
+            return %b as y }}""",
+        )
+        return "two.tir", "--shape", "x=64x256", "--target", "x86-64-v2"
+
+    def test_precision_is_a_permission_that_names_can_limit(self):
+        model = self.write_two_layers()
+        for flags, kernels in [
+            ([], ["", ""]),
+            (["--precision", "int16"], ["_int16", "_int16"]),
+            (["--precision", "int8", "--keep-float", "second"], ["_int8", ""]),
+        ]:
+            report = json.loads(self.tirc("bench", *model, *flags, "--repeat", 1, "--profile", "--json"))
+            self.assertEqual([k["name"] for k in report["kernels"]], [f"matmul_256to256{end}" for end in kernels])
+        self.tirc("compile", *model, "-o", "wide.tirc")
+        self.tirc("compile", *model, "-o", "narrow.tirc", "--precision", "int8")
+        self.assertLess((self.folder / "narrow.tirc").stat().st_size, 0.3 * (self.folder / "wide.tirc").stat().st_size)
+        self.assertEqual(json.loads(self.tirc("inspect", "narrow.tirc", "--json"))["options"], ["--precision int8"])
+        for words, says in [
+            (["compile", *model, "--precision", "fp16"], "Use float32, int16 or int8"),
+            (["compile", *model, "--precision", "int8", "--exact"], "only one of them"),
+            (["compile", *model, "--precision", "int8", "--keep-float", "third"], "'third'"),
+            (["run", *model, "--precision", "int8", "--interpret"], "only one of them"),
+            (["run", "wide.tirc", "--shape", "x=64x256", "--precision", "int8"], "without --precision int8"),
+        ]:
+            self.tirc(*words, status=2, says=says)
+
+    def test_check_reports_the_price_of_a_precision(self):
+        check = "check", *self.write_two_layers(), "--precision", "int8"
+        error, _, worst, other = self.tirc(*check).splitlines()
+        self.assertEqual([worst.split()[1], other.split()[1]], ["second", "first"])
+        self.assertAlmostEqual(float(worst.split()[0]) / float(error.split()[3]), 1, delta=0.1)
+        kept = self.tirc(*check, "--keep-float", "second").splitlines()
+        self.assertAlmostEqual(float(kept[0].split()[3]) / float(other.split()[0]), 1, delta=0.01)
+        self.tirc(*check, "--rtol", 1e-3, status=1, says="DIFFERENT")
+
     def test_a_refused_size_gets_the_flag_that_takes_it(self):
         self.tirc("compile", "double.tir", "-o", "a.tirc", "--shape", "x=1x3")
         self.tirc("run", "a.tirc", "--inputs", "in.npz", status=2, says="--shape x=?x3")

@@ -109,6 +109,11 @@ class Reading(InFolder):
             np.testing.assert_allclose(line.box, [(left, top), (right, top), (right, bottom), (left, bottom)], atol=12)
             self.assertTrue(0.8 < line.score <= 1)
 
+    def test_integers_give_other_scores_and_the_same_text(self):
+        lines = Reader(DET, REC, letters=self.letters, precision="int8").read(RGB)
+        self.assertEqual(texts(lines), list(WORDS))
+        self.assertNotEqual([line.score for line in lines], [line.score for line in self.reader.read(RGB)])
+
     def test_blank_pages_of_odd_sizes(self):
         for size in ((1, 1), (3, 5000), (700, 2), (64, 64)):
             self.assertEqual(self.reader.read(np.full((*size, 3), 255, np.uint8)), [])

@@ -138,6 +138,16 @@ class Inference(Package):
             config.set_cpu_math_library_num_threads(10)
             self.assert_reads_like_paddle(self.predict(inference.create_predictor(config).clone(), self.pixels))
 
+    def test_the_int8_switch_means_that_precision(self):
+        (wanted,) = tirc.compile(DEMO, precision="int8").run([self.pixels])
+        self.assertFalse(np.array_equal(wanted, tirc.compile(DEMO).run([self.pixels])[0]))
+        for name in ("mkldnn", "onednn"):
+            config = inference.Config(DEMO)
+            self.assertFalse(getattr(config, f"{name}_int8_enabled")())
+            getattr(config, f"enable_{name}_int8")({"conv2d"})
+            self.assertTrue(getattr(config, f"{name}_int8_enabled")())
+            np.testing.assert_array_equal(self.predict(inference.create_predictor(config), self.pixels), wanted)
+
     def test_declared_sizes_are_not_enforced(self):
         predictor = inference.create_predictor(inference.Config(DEMO))
         self.assertEqual(self.predict(predictor, self.pixels[:, :, :23]).shape, self.scores.shape)
