@@ -29,7 +29,7 @@ Value widened(RuleEngine& engine, Value value, const Dims& shape, int depth) {
   Values operands = node.operands;
   if (is_pointwise_conv(node)) {
     const BroadcastTo broadcast{{shape[0], shape[1], shape[2], operands[0].dim(3)}};
-    return engine.emit(node.op, {engine.emit(broadcast, {operands[0]}), operands[1]});
+    return engine.emit_again(node, {engine.emit(broadcast, {operands[0]}), operands[1]});
   }
   const auto is_full = [&](Value operand) { return operand.shape() == value.shape(); };
   if (!is_elementwise(node) || std::count_if(operands.begin(), operands.end(), is_full) != 1)

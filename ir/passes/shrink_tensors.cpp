@@ -128,7 +128,7 @@ bool averages_first(const RuleEngine& engine, const Node& average, Value value, 
 Value average_before_pointwise_conv(RuleEngine& engine, const Node& node) {
   if (node.operands.empty() || !averages_first(engine, node, node.operands[0], false)) return {};
   const Node& conv = *node.operands[0].node();
-  return engine.emit(conv.op, {engine.emit(node.op, {conv.operands[0]}), conv.operands[1]});
+  return engine.emit_again(conv, {engine.emit(node.op, {conv.operands[0]}), conv.operands[1]});
 }
 
 Value average_before_affine(RuleEngine& engine, const Node& node) {

@@ -248,3 +248,17 @@ TEST_CASE("touchy products stay in float32", "[integers]") {
   CHECK(test::plan_of(function, "x86-64-v4-vnni+apart", {.narrowest = DType::i8}) ==
         test::plan_of(function, "x86-64-v4-vnni+apart"));
 }
+
+TEST_CASE("a product that a pass moves can still be kept by its name", "[integers]") {
+  const std::string use =
+      GENERATE("add(%y, %r)", "pool2d(%y, kind=average, window=[2,2], strides=[2,2])");
+  const Function function = test::parse_function(
+      "%x: f32[n,h,w,32], %r: f32[n,a,b,48]",
+      R"(%y = conv2d(%x, f32[48,32,1,1]{?}) from "conv2d" 0 "y" return )" + use);
+  CAPTURE(use);
+  const auto plan = [&](const std::vector<std::string>& kept) {
+    return test::plan_of(function, "x86-64-v3+apart", {.narrowest = DType::i8, .kept_float = kept});
+  };
+  CHECK_THAT(plan({}), Catch::Contains("_int8"));
+  CHECK_THAT(plan({"y"}), !Catch::Contains("_int8"));
+}
