@@ -27,7 +27,9 @@ def _quantise_with_nncf(case: Case, source: Path, out: Path) -> None:
     model.reshape({name: list(shape) for name, shape in case.shapes.items()})
     # The weights go beside it, under a name that the cache's renaming leaves alone.
     final = out.with_name(out.name.removeprefix("partial-"))
-    openvino.serialize(nncf.quantize(model, nncf.Dataset([case.inputs()]), subset_size=1), out, final.with_suffix(".bin"))
+    openvino.serialize(
+        nncf.quantize(model, nncf.Dataset([case.inputs()]), subset_size=1), out, final.with_suffix(".bin")
+    )
 
 
 def _quantise_with_onnxruntime(case: Case, source: Path, is_static: bool, out: Path) -> None:
@@ -93,7 +95,9 @@ def measure(plan: Plan, case: Case, threads: int) -> dict[str, Score]:
 def run_precision(plan: Plan, cases: list[Case], thread_counts: list[int]) -> None:
     peers = ["openvino", "onnxruntime"]
     titles = [f"{table.title(peer)} int8 ms" for peer in peers]
-    layout = table.Table("Model", "Threads", "float32 ms", "int8 ms", *titles, "int16 gain", "int8 gain", "int8 vs peer")
+    layout = table.Table(
+        "Model", "Threads", "float32 ms", "int8 ms", *titles, "int16 gain", "int8 gain", "int8 vs peer"
+    )
     print(layout.head())
     for threads in thread_counts:
         rows = []

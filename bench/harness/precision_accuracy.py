@@ -97,7 +97,9 @@ def run_precision_accuracy(tirc: Tirc) -> None:
         lines.append(line)
         truth.append(text.replace(" ", ""))
     narrow = PRECISIONS[1:]
-    layout = Table("Recogniser", *(f"Right, {name}" for name in PRECISIONS), *(f"As float32, {name}" for name in narrow))
+    layout = Table(
+        "Recogniser", *(f"Right, {name}" for name in PRECISIONS), *(f"As float32, {name}" for name in narrow)
+    )
     print(layout.head())
     for model in RECOGNISERS:
         texts = np.array([_read(tirc, model, precision, lines) for precision in PRECISIONS])
