@@ -1,6 +1,7 @@
 // replay THREADS NAME.tirc...: runs each artifact on NAME.in, and writes NAME.out. It needs only
 // the runtime, so it runs under emulators and on other systems. replay.py makes and checks the
-// files.
+// files. With no arguments it takes a line of THREADS and NAME at a time, since starting is slow
+// under an emulator, and answers each with a line.
 //
 // Each tensor in a file is its dtype, rank, sizes and byte count as int64, and then its bytes.
 #include <deque>
@@ -53,6 +54,15 @@ void replay(const std::string& name, int threads) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  int threads = 0;
+  for (std::string name; argc == 1 && std::getline(std::cin >> threads >> std::ws, name);) {
+    try {
+      replay(name, threads);
+    } catch (const Error&) {
+      std::cout << "refused\n";
+    }
+    std::cout.flush();
+  }
   for (int i = 2; i < argc; ++i) {
     const std::string path = argv[i];
     replay(path.substr(0, path.rfind('.')), std::stoi(argv[1]));

@@ -1,6 +1,6 @@
 #include "tests/support/emulated.h"
 
-#include <sys/wait.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -9,8 +9,6 @@
 
 namespace tirc::test {
 namespace {
-
-constexpr int refused = 2;  // The status of replay.
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
@@ -44,6 +42,30 @@ Tensors read_tensors(const std::string& path) {
   return tensors;
 }
 
+// A connection to a replay process, which ends with this one.
+int start_replay() {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    throw std::runtime_error("cannot make a socket pair");
+  const std::string command = "exec " + variable("TIRC_REPLAY");
+  if (fork() == 0) {
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) dup2(ends[1], stream);
+    execl("/bin/sh", "sh", "-c", command.c_str(), nullptr);
+    _exit(1);
+  }
+  close(ends[1]);
+  return ends[0];
+}
+
+// Empty when the process has died.
+std::string ask_replay(const std::string& request) {
+  static const int connection = start_replay();
+  send(connection, request.data(), request.size(), MSG_NOSIGNAL);
+  std::string answer;
+  for (char letter = 0; read(connection, &letter, 1) == 1 && letter != '\n';) answer += letter;
+  return answer;
+}
+
 }  // namespace
 
 std::string emulated_target() { return variable("TIRC_EMULATED_TARGET"); }
@@ -53,14 +75,11 @@ Tensors run_emulated(const Artifact& artifact, const Tensors& inputs, int thread
   const std::string stem = fs::temp_directory_path() / fmt::format("tirc-replay-{}", getpid());
   std::ofstream(stem + ".tirc", std::ios::binary) << artifact.bytes();
   write_tensors(stem + ".in", inputs);
-  const std::string command =
-      fmt::format("{} {} '{}.tirc' >/dev/null 2>&1", variable("TIRC_REPLAY"), threads, stem);
-  const int status = std::system(command.c_str());
-  Tensors outputs = status == 0 ? read_tensors(stem + ".out") : Tensors{};
+  const std::string answer = ask_replay(fmt::format("{} {}\n", threads, stem));
+  Tensors outputs = answer.starts_with(stem) ? read_tensors(stem + ".out") : Tensors{};
   for (const char* extension : {".tirc", ".in", ".out"}) fs::remove(stem + extension);
-  if (WIFEXITED(status) && WEXITSTATUS(status) == refused)
-    throw runtime::Error(TIRC_UNSUPPORTED, "the emulated runtime refused");
-  if (status != 0) throw std::runtime_error(fmt::format("the emulator ended with {}", status));
+  if (answer.empty()) throw std::runtime_error("the emulated process died");
+  if (answer == "refused") throw runtime::Error(TIRC_UNSUPPORTED, "the emulated runtime refused");
   return outputs;
 }
 
