@@ -37,9 +37,9 @@ CompilerStep::~CompilerStep() { leave(); }
 bool halt_compiler_steps(std::chrono::nanoseconds patience) {
   using namespace std::chrono_literals;
   const std::chrono::nanoseconds end =
-      std::chrono::steady_clock::now().time_since_epoch() + patience;
+      std::chrono::system_clock::now().time_since_epoch() + patience;
   const timespec deadline{end / 1s, (end % 1s).count()};
-  return depth++ != 0 || pthread_rwlock_clockwrlock(&gate, CLOCK_MONOTONIC, &deadline) == 0;
+  return depth++ != 0 || pthread_rwlock_timedwrlock(&gate, &deadline) == 0;
 }
 
 }  // namespace tirc
