@@ -15,9 +15,15 @@ struct Bool {
   explicit operator int64_t() const { return byte != 0 ? 1 : 0; }
 };
 
+#ifdef __aarch64__
+using NativeHalf = __fp16;  // GCC 12 has no _Float16 there.
+#else
+using NativeHalf = _Float16;
+#endif
+
 struct Half {
   uint16_t bits;
-  static Half of(float x) { return std::bit_cast<Half>(static_cast<_Float16>(x)); }
+  static Half of(float x) { return std::bit_cast<Half>(static_cast<NativeHalf>(x)); }
   // The library's conversion is several times slower, and whole models are stored in f16.
   explicit operator double() const {
     const uint32_t shifted = (bits & 0x7fffU) << 13;
