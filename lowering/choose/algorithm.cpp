@@ -17,9 +17,14 @@ ProductChoice choose(const Node& node, const Target& target, DType narrowest,
   std::optional<WinogradChoice> winograd;
   if (node.op.as<Matmul>() == nullptr) {
     const auto* conv = node.op.as<Conv2d>();
-    const Tensor* filter = node.operands[1].constant();
-    if (conv == nullptr || filter == nullptr || filter->element_count() == 0) return {};
-    const int64_t outs = filter->shape()[0], ins = filter->shape()[1];
+    const Value filter = node.operands[1];
+    if (conv == nullptr || !std::ranges::all_of(filter.shape(), &Dim::is_constant) ||
+        filter.type().element_count() == 0)
+      return {};
+    const int64_t outs = filter.dim(0).value(), ins = filter.dim(1).value();
+    // Packing a computed filter pays only where each group has several columns.
+    if (filter.constant() == nullptr)
+      return outs >= 4 * conv->groups ? ProductChoice{Algorithm::matrix, step} : ProductChoice{};
     if (conv->groups > 1 && outs == conv->groups && ins == 1) return {Algorithm::depthwise, step};
     // Sums of whole numbers are exact when taken directly.
     if (!is_exact)

@@ -115,6 +115,10 @@ TEST_CASE("dense and grouped convolutions agree") {
           {"%x: f32[n,h,w,8], %y: f32[n,h,w,3], %g: f32[n,1,1,11], %r: f32[n1,h1,w1,10]", R"(
         add(conv2d(multiply(concatenate(%x, %y, axis=3), %g), f32[10,11,1,1]{?}), %r),
         conv2d(concatenate(%y, exp(%x), axis=3), f32[10,11,3,3]{?}, before=[1,1], after=[1,1]))"},
+          {"%x: f32[n,h,w,6], %f: f32[37,6,3,2], %g: f32[10,3,1,3]",
+           "tanh(conv2d(%x, sin(%f), before=[1,1], after=[0,1])), "
+           "conv2d(%x, %g, strides=[1,2], before=[0,2], groups=2)",
+           "conv2d_3x2_6to37"},
           {"%x: f32[n,h,w,4], %f: f32[6,2,2,3], %y: f64[n,h,w,2]",
            "conv2d(%x, %f, before=[1,1], after=[0,1], groups=2), conv2d(%y, f64[3,2,2,2]{?}, "
            "before=[1,1])"},

@@ -32,7 +32,9 @@ class Finder {
   bool can_link(Value root) const {
     const Node* anchor = groups_.anchor(root);
     const auto* conv = anchor != nullptr ? anchor->op.as<Conv2d>() : nullptr;
-    if (conv == nullptr || size(root.dim(2)) < least_width) return false;
+    if (conv == nullptr || anchor->operands[1].constant() == nullptr ||
+        size(root.dim(2)) < least_width)
+      return false;
     const Algorithm algorithm = choices_.of(*anchor).algorithm;
     return algorithm == Algorithm::depthwise ||
            (algorithm == Algorithm::matrix && conv->groups == 1);

@@ -38,8 +38,7 @@ class Convolution {
     kernel_.column = draft_.new_loop(outs_);
     const Dim group = groups_ == 1 ? 0 : kernel_.batch.symbol;
     kernel_.blocking = product_.blocking(sizes(by_rows));
-    const auto [filter, distance] = product_.add_matrices(filter_matrix(), kernel_.blocking.panels);
-    kernel_.right = filter + group * distance;
+    kernel_.right = filter_panels(group);
     if (must_go_by_rows) kernel_.blocking.split_panels = 0;
     const auto pixel_of = [&](Dim row) {
       if (!by_rows) return unravel(row, pixels);
@@ -75,13 +74,15 @@ class Convolution {
   ProductShape sizes(bool by_rows) const {
     const View* image = is_integer() ? nullptr : product_.planner.memory().find(product_.left);
     const bool one_tap = has_one_tap(product_.anchor);
+    const bool is_constant = product_.right.constant() != nullptr;
+    const bool is_strided = one_tap && image != nullptr && image->strides[3] != 1;
     return {.batches = kernel_.batch.end,
             .rows = kernel_.row.end,
             .depth = product_.padded_depth(taps_ * ins_),
             .columns = outs_,
-            .trimmed = true,
+            .trimmed = is_constant,
             .most_rows = most_tile_rows(image != nullptr && taps_ == 1 ? image->strides[2] : 1),
-            .contiguous_run = one_tap && image != nullptr && image->strides[3] != 1 ? 1 : ins_,
+            .contiguous_run = is_strided || !is_constant ? 1 : ins_,
             .sliceable = !by_rows || one_tap || is_integer()};
   }
 
@@ -114,13 +115,22 @@ class Convolution {
   }
 
   // The depth runs over the window's rows, its columns, then the channels.
-  MatrixSource filter_matrix() const {
+  Place filter_panels(Dim group) {
+    const Panels& panels = kernel_.blocking.panels;
+    if (product_.right.constant() == nullptr) {
+      const auto position = [&](const Dims& batch, Dim k, Dim column) {
+        const Dims digits = unravel(k, Dims{window_.size[0], window_.size[1], ins_});
+        return Dims{batch[0] * outs_ + column, digits[2], digits[0], digits[1]};
+      };
+      return product_.pack_at_run_time({groups_}, taps_ * ins_, panels, position).at({group});
+    }
     MatrixSource matrix{
         *product_.right.constant(), {}, ins_ * taps_, groups_, outs_ * ins_ * taps_};
     for (int64_t tap = 0; tap < taps_; ++tap) {
       for (int64_t c = 0; c < ins_; ++c) matrix.depth_offsets.push_back(c * taps_ + tap);
     }
-    return matrix;
+    const auto [first, distance] = product_.add_matrices(matrix, panels);
+    return first + group * distance;
   }
 
   // Whether the image comes from channels-first memory, as a model's input does, or from bytes,

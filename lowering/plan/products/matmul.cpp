@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "lowering/plan/nests.h"
 #include "lowering/plan/products/product.h"
 
 namespace tirc::lowering {
@@ -13,42 +12,16 @@ Dims joined(Dims a, const Dims& b) {
   return a;
 }
 
-// Packs a matrix that only the run knows, with a kernel of its own. Its first axes are the
-// matrix's leading ones.
-View pack_at_run_time(Planner& planner, Value matrix, const Panels& panels) {
-  const Dims batches = leading(matrix.shape(), 2);
-  const Dim width = panels.tile.columns();
-  const TensorType type{panels.tile.step->right,
-                        joined(batches, {panels.count(), matrix.dim(-2), width})};
-  const View view = planner.new_temporary(type);
-  Draft draft = planner.new_draft();
-  const auto copy_panels = [&](Dim first, Dim count, Dim columns) {
-    return make_nest(draft, joined(batches, {count, matrix.dim(-2), columns}), [&](Dims index) {
-      const size_t panel = batches.size();
-      index[panel] = index[panel] + first;
-      const Dims source =
-          joined(leading(index, 3), {index[panel + 1], index[panel] * width + index.back()});
-      const Dim offset = panels.start(index[panel], matrix.dim(-2)) +
-                         panels.tile.panel_offset(index[panel + 1], index.back());
-      return Store{view.at(leading(index, 3)) + offset, draft.element(matrix, source)};
-    });
-  };
-  const Dim whole = floor_div(panels.columns, width);
-  const Dim rest = panels.columns - whole * width;
-  Nests nests{copy_panels(0, whole, width), copy_panels(whole, 1, rest)};
-  planner.launch(draft, make_loop_kernel(draft, std::move(nests), true, planner.estimator()),
-                 "pack_matrix", view, type);
-  return view;
-}
-
 // The first panel of the right operand's matrix at `index` of its leading axes.
 Place right_panels(ProductDraft& product, const Panels& panels, const Dims& index) {
   const Value right = product.right;
   const Tensor* weights = right.constant();
   if (weights == nullptr) {
-    const View packed = pack_at_run_time(product.planner, right, panels);
-    product.draft.note_read(packed.buffer, size_bytes(right.type()));
-    return packed.at(index);
+    const auto position = [](const Dims& batch, Dim k, Dim column) {
+      return joined(batch, {k, column});
+    };
+    return product.pack_at_run_time(leading(right.shape(), 2), right.dim(-2), panels, position)
+        .at(index);
   }
   const Dims batches = leading(right.shape(), 2);
   const int64_t depth = right.dim(-2).value();

@@ -141,6 +141,34 @@ std::pair<Place, int64_t> ProductDraft::add_matrices(const MatrixSource& source,
   return {add_weight(pack(numbers, panels)), 0};
 }
 
+View ProductDraft::pack_at_run_time(const Dims& batches, Dim depth, const Panels& panels,
+                                    const std::function<Dims(const Dims&, Dim, Dim)>& position) {
+  const auto after_batches = [&](const Dims& sizes) {
+    Dims all = batches;
+    all.insert(all.end(), sizes.begin(), sizes.end());
+    return all;
+  };
+  const Dim width = panels.tile.columns();
+  const TensorType type{panels.tile.step->right, after_batches({panels.count(), depth, width})};
+  const View view = planner.new_temporary(type);
+  Draft packing = planner.new_draft();
+  const auto copy_panels = [&](Dim first, Dim count, Dim columns) {
+    return make_nest(packing, after_batches({count, depth, columns}), [&](const Dims& index) {
+      const Dims batch(index.begin(), index.end() - 3);
+      const Dim panel = index.end()[-3] + first, k = index.end()[-2], column = index.back();
+      const Dim offset = panels.start(panel, depth) + panels.tile.panel_offset(k, column);
+      return Store{view.at(batch) + offset,
+                   packing.element(right, position(batch, k, panel * width + column))};
+    });
+  };
+  const Dim whole = floor_div(panels.columns, width);
+  Nests nests{copy_panels(0, whole, width), copy_panels(whole, 1, panels.columns - whole * width)};
+  planner.launch(packing, make_loop_kernel(packing, std::move(nests), true, planner.estimator()),
+                 "pack_matrix", view, type);
+  draft.note_read(view.buffer, size_bytes(right.type()));
+  return view;
+}
+
 void ProductDraft::set_name(std::string shape_name) {
   name = std::move(shape_name);
   if (choice.step->is_integer()) name += choice.step->right == DType::i8 ? "_int8" : "_int16";

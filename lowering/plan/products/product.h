@@ -35,6 +35,10 @@ class ProductDraft {
   Place add_weight(const Tensor& packed);
   // Packs a constant right operand. Returns the first batch's place, and the distance to the next.
   std::pair<Place, int64_t> add_matrices(const MatrixSource& source, const Panels& panels);
+  // Packs a right operand that only the run knows, with a kernel of its own. The view's first axes
+  // are the batches, and `position` says where each element of a matrix is in the operand.
+  View pack_at_run_time(const Dims& batches, Dim depth, const Panels& panels,
+                        const std::function<Dims(const Dims& batch, Dim k, Dim column)>& position);
   Dim padded_depth(Dim depth) const {
     return ceil_div(depth, choice.step->depth) * choice.step->depth;
   }
