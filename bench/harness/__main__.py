@@ -10,6 +10,7 @@ modes:
   products  each large constant product's share of the FMA peak, against a least share of 80%
   batch     tirc's time for each sample of a batch (--batch, or 6), over its time for a lone one
   precision tirc's int16 and int8 beside its float32, and beside the int8 of OpenVINO and ONNX Runtime
+  quantised the error of tirc's int8 and of Paddle's, on the quantised models given to --models
   families  single calls of Paddle's API (bench/families.txt, or --only some), beside Paddle Inference
   concat    the concatenate kernel beside memcpy, Eigen and ONNX Runtime, and the gain of inlining it
   publish   write the results in --json into --page, as a table and a chart
@@ -51,6 +52,7 @@ from .peers import PEERS
 from .precision import run_precision
 from .products import run_products
 from .publish import publish
+from .quantised import run_quantised
 from .results import TIRC, Report, Row
 from .scaling import run_scaling
 from .tirc_cli import Tirc
@@ -71,7 +73,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("bench/run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
     modes = [*COMPARISONS, "startup", "growth", "scaling", "products", "batch", "families", "concat", "publish"]
-    modes += ["precision", "precision-accuracy", *PAGE_MODES]
+    modes += ["precision", "precision-accuracy", "quantised", *PAGE_MODES]
     add("mode", nargs="?", default="latency", choices=modes, metavar="MODE")
     add("--models", nargs="+", metavar="M", help="case folders, or names under $TIRC_MODELS (bench/models.txt)")
     add("--engines", nargs="+", metavar="E", default=ENGINES, choices=ENGINES, help="of %(choices)s (all)")
@@ -181,6 +183,9 @@ def run(options: argparse.Namespace) -> bool:
         from .precision_accuracy import run_precision_accuracy
 
         run_precision_accuracy(tirc)
+        return True
+    if options.mode == "quantised":
+        run_quantised(tirc, load_cases(options))
         return True
     if options.mode == "batch":
         run_batch(plan, load_cases(options), options.batch or 6, options.threads)

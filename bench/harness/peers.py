@@ -90,7 +90,7 @@ def load_mnn(case: Case, file: Path, setting: Setting) -> Run:
     return run
 
 
-def _load_paddle(case: Case, file: Path, setting: Setting, passes: bool, onednn: bool) -> Run:
+def _load_paddle(case: Case, file: Path, setting: Setting, passes: bool, onednn: bool, int8: bool = False) -> Run:
     from paddle import inference
 
     if case.weights.exists():
@@ -106,6 +106,8 @@ def _load_paddle(case: Case, file: Path, setting: Setting, passes: bool, onednn:
         config.set_mkldnn_cache_capacity(10)  # As PaddleOCR does; unbounded, it grows with each new size.
     else:
         config.disable_mkldnn()
+    if int8:
+        config.enable_mkldnn_int8()
     predictor = inference.create_predictor(config)
     feeds = {name: predictor.get_input_handle(name) for name in predictor.get_input_names()}
 
@@ -146,6 +148,11 @@ PEERS = {
 def paddle_answer(case: Case, inputs: Inputs) -> Outputs:
     """The right answer: Paddle's plain kernels, with oneDNN and the graph passes off."""
     return _load_paddle(case, case.program, Setting(threads=1, static=False), passes=False, onednn=False)(inputs)
+
+
+def paddle_int8_answer(case: Case, inputs: Inputs) -> Outputs:
+    setting = Setting(threads=1, static=False)
+    return _load_paddle(case, case.program, setting, passes=True, onednn=True, int8=True)(inputs)
 
 
 def cached_paddle_answer(case: Case) -> Outputs:
