@@ -79,6 +79,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--engines", nargs="+", metavar="E", default=ENGINES, choices=ENGINES, help="of %(choices)s (all)")
     add("--threads", nargs="+", metavar="N", type=positive, default=[1], help="thread counts (1)")
     add("--batch", metavar="N", type=positive, help="a batch size other than the usual one")
+    add("--size", metavar="DIMS", help="another size for the first input, such as 6x3x48x1440")
     add("--rounds", metavar="N", type=positive, default=5, help="turns that each engine takes (%(default)s)")
     add("--round-ms", metavar="MS", type=positive, default=200, help="length of a turn (%(default)s)")
     add("--statistic", choices=STATISTICS, default="median", help="over the rounds (median); min suits a busy machine")
@@ -99,7 +100,7 @@ def load_cases(options: argparse.Namespace) -> list[Case]:
         folder = Path(name) if "/" in name else store / name
         if not (folder / "case.json").exists():
             raise ValueError(f"{folder} has no case.json: set TIRC_MODELS, or give case folders to --models")
-        cases.append(Case.load(folder.resolve(), options.batch))
+        cases.append(Case.load(folder.resolve(), options.batch, options.size))
     return cases
 
 

@@ -33,10 +33,12 @@ class Case:
     shapes: Shapes
 
     @staticmethod
-    def load(folder: Path, batch: int | None = None) -> "Case":
+    def load(folder: Path, batch: int | None = None, size: str | None = None) -> "Case":
         spec = json.loads((folder / "case.json").read_text())
         shapes = {name: array.shape for name, array in read_npz(folder / "in_0.npz").items()}
         shapes |= {name: parse_shape(text) for name, text in spec.get("bench", {}).items()}
+        if size:
+            shapes[next(iter(shapes))] = parse_shape(size)
         if batch:
             shapes = {name: (batch, *shape[1:]) for name, shape in shapes.items()}
         shapes |= {name: (2,) for name in shapes if name.endswith(".lod")}
