@@ -7,11 +7,6 @@ namespace {
 
 Dims leading(const Dims& shape, int64_t dropped) { return {shape.begin(), shape.end() - dropped}; }
 
-Dims joined(Dims a, const Dims& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return a;
-}
-
 // The first panel of the right operand's matrix at `index` of its leading axes.
 Place right_panels(ProductDraft& product, const Panels& panels, const Dims& index) {
   const Value right = product.right;

@@ -141,19 +141,19 @@ std::pair<Place, int64_t> ProductDraft::add_matrices(const MatrixSource& source,
   return {add_weight(pack(numbers, panels)), 0};
 }
 
+Dims joined(Dims a, const Dims& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return a;
+}
+
 View ProductDraft::pack_at_run_time(const Dims& batches, Dim depth, const Panels& panels,
                                     const std::function<Dims(const Dims&, Dim, Dim)>& position) {
-  const auto after_batches = [&](const Dims& sizes) {
-    Dims all = batches;
-    all.insert(all.end(), sizes.begin(), sizes.end());
-    return all;
-  };
   const Dim width = panels.tile.columns();
-  const TensorType type{panels.tile.step->right, after_batches({panels.count(), depth, width})};
+  const TensorType type{panels.tile.step->right, joined(batches, {panels.count(), depth, width})};
   const View view = planner.new_temporary(type);
   Draft packing = planner.new_draft();
   const auto copy_panels = [&](Dim first, Dim count, Dim columns) {
-    return make_nest(packing, after_batches({count, depth, columns}), [&](const Dims& index) {
+    return make_nest(packing, joined(batches, {count, depth, columns}), [&](const Dims& index) {
       const Dims batch(index.begin(), index.end() - 3);
       const Dim panel = index.end()[-3] + first, k = index.end()[-2], column = index.back();
       const Dim offset = panels.start(panel, depth) + panels.tile.panel_offset(k, column);

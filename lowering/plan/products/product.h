@@ -77,6 +77,7 @@ class ProductDraft {
   View view_;
 };
 
+Dims joined(Dims a, const Dims& b);
 size_t batch_axes_of(const Node& matmul);
 // With a `block`, the kernel makes only those rows.
 ProductKernel plan_matmul(ProductDraft& product, const std::optional<RowBlock>& block = {});
