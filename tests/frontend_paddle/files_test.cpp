@@ -1,4 +1,6 @@
 // Finding a model's files, and refusing damaged or wrong ones.
+#include <fmt/ranges.h>
+
 #include <random>
 
 #include "ir/interpreter.h"
@@ -139,6 +141,46 @@ TEST_CASE("JSON may have a byte-order mark, CRLF and any order of keys") {
     return Tensor::of_reals(DType::f32, {1, 2}, values);
   };
   CHECK(interpret(import_paddle(file), {row({-1, 2})}).at(0) == row({0, 2}));
+}
+
+// Paddle exports these but has no CPU kernel for them, so no case has them.
+TEST_CASE("a depthwise convolution with a bias adds it to each channel") {
+  const int axes = GENERATE(2, 3);
+  const auto shape = [&](Ints leading) {
+    leading.resize(2 + axes, 1);
+    return leading;
+  };
+  const auto tensor = [](const Ints& sizes, std::vector<double> values) {
+    return Tensor::of_reals(DType::f32, sizes, values);
+  };
+  const std::vector<Tensor> inputs{tensor(shape({1, 2}), {1, 2}), tensor(shape({2, 1}), {3, 4}),
+                                   tensor({2}, {10, 20})};
+  const auto named = [](int value) {
+    return fmt::format(R"({{"N": "name", "AT": {{"D": "v{}", "#": "0.a_str"}}}})", value);
+  };
+  const auto result = [](int value, const Ints& sizes) {
+    return fmt::format(
+        R"("O": [{{"TT": {{"D": [{{"#": "0.t_f32"}}, [{}]], "#": "0.t_dtensor"}}, "%": {}}}])",
+        fmt::join(sizes, ","), value);
+  };
+  std::string feeds;
+  for (int value = 1; value <= 3; ++value) {
+    feeds += fmt::format(R"({{"#": "1.data", "A": [{}], {}}},)", named(value),
+                         result(value, inputs[value - 1].shape()));
+  }
+  const Scratch folder;
+  const std::string file = folder.write(
+      "model.json",
+      fmt::format(
+          R"({{"base_code": {{"version": 4}}, "program": {{"regions": [{{"blocks": [{{"ops": [
+    {}
+    {{"#": "1.depthwise_conv{}d_bias", "I": [{{"%": 1}}, {{"%": 2}}, {{"%": 3}}], {},
+      "A": [{{"N": "groups", "AT": {{"D": 2, "#": "0.a_i32"}}}}]}},
+    {{"#": "1.fetch", "I": [{{"%": 4}}], {},
+      "A": [{{"N": "col", "AT": {{"D": 0, "#": "0.a_i32"}}}}, {}]}}
+  ]}}]}}]}}}})",
+          feeds, axes, result(4, shape({1, 2})), result(5, shape({1, 2})), named(4)));
+  CHECK(interpret(import_paddle(file), inputs).at(0) == tensor(shape({1, 2}), {13, 28}));
 }
 
 TEST_CASE("a program with changed bytes is imported or refused, and nothing else") {

@@ -17,8 +17,8 @@ test(
 case_groups = ['activations', 'arithmetic', 'control', 'indexing', 'products', 'reductions', 'shapes', 'windows']
 case_groups += ['detection', 'quantization', 'newest', 'ragged', 'sampling']
 case_groups += ['edges', 'ranks', 'newest_resizes']
-case_groups += ['losses', 'graphs', 'patches', 'sequences', 'assorted', 'newest_filters']
-case_groups += ['linear_algebra', 'signals', 'statistics']
+case_groups += ['losses', 'graphs', 'patches', 'sequences', 'assorted', 'fused', 'newest_filters']
+case_groups += ['linear_algebra', 'signals', 'statistics', 'newest_norms', 'newest_draws']
 foreach group : case_groups
   foreach form : group.startswith('newest') ? ['json'] : ['legacy', 'json']
     case = meson.current_source_dir() / 'cases' / group + '.' + form

@@ -266,7 +266,7 @@ TEST_CASE("a program is inspected without its weights") {
   CHECK_THAT(refusal(file), Contains("are missing"));
 }
 
-// Paddle's kernels for these need AVX-512, so no case has them.
+// Paddle 2 has no CPU kernel for these, so no legacy case has them.
 TEST_CASE("the fused norms add their residual first") {
   const auto normalized = [](const std::string& type) {
     return run({1, 2}, {0, 6},

@@ -1,8 +1,11 @@
 """More groups, as in expressions.py: losses, graphs, decoding, patches, and the ops of Paddle 1.x."""
 
+from functools import partial
+
 import numpy as np
 import paddle as P
 import paddle.geometric as G
+import paddle.incubate.nn.functional as fused
 import paddle.nn.functional as F
 from detection_expressions import op, pooled
 from expressions import json, legacy, weight
@@ -69,6 +72,45 @@ def column(x):
 def shifted(v, dtype):
     x, y = v.bits.cast(dtype), v.shifts.cast(dtype)
     return [P.bitwise_left_shift(x, y), P.bitwise_right_shift(x, y), P.bitwise_right_shift(x, y, False)]
+
+
+def fused_norms(norm):
+    """Paddle's kernels for these need AVX-512."""
+
+    def normalized(v, shifts=True, **operands):
+        x = P.tile(v.m, [1, 5]) * weight(1, 20)
+        if "residual" in operands:
+            operands["residual"] = P.sin(x)
+        shift = weight(20).flip(0) if shifts else None
+        results = P.utils.flatten(norm(x, weight(20), shift, 0.1, begin_norm_axis=1, **operands))
+        return results[: 2 if "residual" in operands else 1]
+
+    return [
+        json(normalized),
+        json(lambda v: normalized(v, shifts=False)),
+        json(lambda v: normalized(v, bias=weight(20) * 2)),
+        json(lambda v: normalized(v, residual=True)),
+        json(lambda v: normalized(v, residual=True, bias=weight(20) * 2)),
+    ]
+
+
+def moment_errors(drawn, mean, variance):
+    """In steps of over ten standard errors, so that any right generator gives zeros."""
+    standard = (drawn.cast("float64") - mean) / variance**0.5
+    return P.round(P.stack([standard.mean() / 0.04, (standard.square().mean() - 1) / 0.15])).abs()
+
+
+def many(v, value):
+    return P.full([100_000], value, "float32") + v.m[0, 0] * 0
+
+
+def binomial(count, chance):
+    mean = count * chance
+    return lambda v: moment_errors(P.binomial(many(v, count), many(v, chance)), mean, mean * (1 - chance))
+
+
+def gamma(shape):
+    return lambda v: moment_errors(P.standard_gamma(many(v, shape)), shape, shape)
 
 
 def ragged(name, operands, result="Out", **attributes):
@@ -339,6 +381,16 @@ GROUPS = {
         ),
         lambda v: P.incubate.softmax_mask_fuse(v.fixed, v.fixed[:, :1]),
     ],
+    "fused": [
+        lambda v: op(
+            "fusion_repeated_fc_relu",
+            {"X": v.m, "W": [weight(4, 5), weight(5, 6)], "Bias": [weight(1, 5), weight(1, 6)]},
+            "-ReluOut Out",
+        ),
+        *fused_norms(fused.fused_rms_norm),
+        *fused_norms(fused.fused_layer_norm),
+        *fused_norms(partial(fused.fused_layer_norm, residual_alpha=0.5))[3:],
+    ],
 }
 
 NEWEST = {
@@ -349,5 +401,10 @@ NEWEST = {
             for options in [{"size": [3, 11]}, {"scale_factor": 0.4}, {"size": [1, 4], "align_corners": True}]
         ],
         lambda v: F.interpolate(v.image, [2, 3], mode="bilinear", data_format="NHWC", antialias=True),
-    ]
+    ],
+    "newest_norms": fused_norms(fused.fused_rms_norm),
+    "newest_draws": [
+        *[binomial(count, chance) for count, chance in [(10, 0.3), (20, 0.9), (5000, 0.4)]],
+        *[gamma(shape) for shape in [0.5, 1, 7]],
+    ],
 }
