@@ -56,8 +56,7 @@ Blocking choose_blocking(const Target& target, const DotStep& step, const Produc
   } else if (size.rows < most_rows) {
     size.rows = 4;  // A batch of one runs row by row, and a larger one should find a tile.
   }
-  const RegisterTile tile = tile_along_depth(target, step, size, shape.contiguous_run, most_rows)
-                                .value_or(choose_tile(target, step, size, most_rows));
+  const RegisterTile tile = choose_tile(target, step, size, most_rows, shape.contiguous_run);
 
   const Caches& caches = target.caches;
   const int64_t right_bytes = size.depth * size.columns * size_bytes(step.right);

@@ -17,11 +17,9 @@ double cycles_of(const Target& target, const RegisterTile& tile, const ProductSi
 // With the first fetch of so many weights, which overlaps with the arithmetic, but not wholly.
 double cycles_with_weights(const Target& target, const DotStep& step, double arithmetic,
                            int64_t weights);
+// The left operand's elements come in contiguous runs of `run`, along the depth.
 RegisterTile choose_tile(const Target& target, const DotStep& step, const ProductSize& size,
-                         int most_rows);
-// For a depth that comes in contiguous runs of `run` elements, when such a tile is the faster.
-std::optional<RegisterTile> tile_along_depth(const Target& target, const DotStep& step,
-                                             const ProductSize& size, int64_t run, int most_rows);
+                         int most_rows, int64_t run = 1);
 // The most rows for a tile whose rows lie this far apart.
 int most_tile_rows(Dim row_stride);
 

@@ -15,7 +15,8 @@ struct CostModel {
   double direct_cycles(const Window& window, int64_t ins, int64_t outs, int64_t groups) const {
     const ProductSize size{estimate(product(std::span(window.result_shape).first(3))),
                            window.size[0] * window.size[1] * ins, outs};
-    const RegisterTile tile = choose_tile(target, step, size, most_tile_rows(1));
+    const RegisterTile tile =
+        choose_tile(target, step, size, most_tile_rows(1), groups == 1 ? ins : 1);
     // Each group copies its own windows, at about a vector a cycle.
     const int64_t copying = groups > 1 ? size.rows * size.depth * groups / tile.lanes : 0;
     return cycles_with_weights(target, step,
@@ -27,8 +28,8 @@ struct CostModel {
   double choose_blocks(WinogradShape& shape, int64_t outs) const {
     const Dim patches = product(shape.patch_counts());
     const ProductSize size{estimate(patches), shape.depth(), outs};
-    RegisterTile tile =
-        choose_tile(target, step, {size.rows, size.depth, outs / shape.groups}, most_tile_rows(1));
+    RegisterTile tile = choose_tile(target, step, {size.rows, size.depth, outs / shape.groups},
+                                    most_tile_rows(1), shape.groups == 1 ? size.depth : 1);
     while (shape.groups > 1 && outs / shape.groups % tile.columns() != 0) --tile.vectors;
     const int64_t points = shape.points();
     const int64_t weights = points * shape.depth() * outs;

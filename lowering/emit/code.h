@@ -78,6 +78,7 @@ Val min(Val a, Val b);  // b, when either is NaN.
 Val max(Val a, Val b);
 Val multiply_add(Val a, Val b, Val c);  // Fused where the target can.
 Val any(Val conditions);
+Val side_by_side(const Vals& vectors);  // Of one type, as one vector.
 // Combines the halves of a vector, until a scalar is left.
 Val across_lanes(Val vector, const std::function<Val(Val, Val)>& combine);
 

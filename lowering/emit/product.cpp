@@ -179,8 +179,7 @@ class ProductEmitter {
   void emit_tile(const TileOperands& operands, Val row, Val panel,
                  const std::optional<Slice>& slice) {
     const Val column = panel * tile_.columns();
-    const bool narrow =
-        tile_.along_depth || (panels_.trimmed && panels_.columns.value() < tile_.lanes);
+    const bool narrow = panels_.trimmed && panels_.columns.value() < tile_.lanes;
     const int64_t most_cost = most_unrolled_cost + (kernel_.quantiser ? rescaling_cost : 0);
     const bool unrolls = cost_of(kernel_.store.value) <= most_cost && !narrow;
     const Val all_columns = panels_.trimmed || floor_mod(panels_.columns, tile_.columns()) == 0
@@ -235,10 +234,9 @@ class ProductEmitter {
   }
 
   void park(const Vals& sums, const RegisterTile& tile, bool last, Ptr first_row) const {
-    const int vectors = tile.along_depth ? 1 : tile.vectors;
     for (int i = 0; i < tile.rows; ++i) {
-      for (int v = 0; v < vectors; ++v)
-        (first_row + (i * parked_pitch_ + column_of(v, last))).store(sums[i * vectors + v]);
+      for (int v = 0; v < tile.vectors; ++v)
+        (first_row + (i * parked_pitch_ + column_of(v, last))).store(sums[i * tile.vectors + v]);
     }
   }
 

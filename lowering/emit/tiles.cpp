@@ -22,13 +22,19 @@ std::vector<Depth> merged(const std::vector<Depth>& loops) {
   return result;
 }
 
-// The sum of each vector's lanes, in that vector's lane of the result.
-Val lane_totals(std::span<const Var> sums) {
-  Val totals = sums[0].get();
-  for (size_t i = 0; i < sums.size(); ++i) {
-    totals = totals.with_lane(static_cast<int>(i), across_lanes(sums[i].get(), std::plus<>()));
+// The sums of `lanes` columns from `first` on, out of one row's registers of a folded tile.
+Val unfolded(Val registers, const Fold& fold, int first, int lanes) {
+  const auto pick = [](Val from, int count, int start, int step) {
+    std::vector<int> sources(count);
+    for (int i = 0; i < count; ++i) sources[i] = std::min(start + i * step, from.lanes() - 1);
+    return from.shuffled(sources);
+  };
+  Val sums = pick(registers, lanes * fold.ways, first * fold.ways, 1);
+  for (int half = sums.lanes() / 2; half >= lanes; half /= 2) {
+    const Val even = pick(sums, half, 0, 2);
+    sums = even + pick(sums, half, 1, 2);
   }
-  return totals;
+  return sums;
 }
 
 class TileEmitter {
@@ -40,21 +46,29 @@ class TileEmitter {
         operands_(operands),
         depth_(merged(operands.depth)),
         compact_(compact),
-        run_(tile.depth_at_once()) {
+        run_(tile.depth_at_once()),
+        row_registers_(tile.row_registers()) {
     if (run_ > 1)
       depth_.back() = {unsigned_quotient(depth_.back().count, run_),
                        depth_.back().left_stride * run_};
-    for (int i = 0; i < tile.rows * tile.vectors; ++i)
-      sums_.emplace_back(code_, code_.constant(tile.step->sum, 0, tile.lanes));
+    for (int i = 0; i < tile.rows * row_registers_; ++i)
+      sums_.emplace_back(code_, code_.constant(tile.step->sum, 0, tile.register_lanes()));
   }
 
   Vals emit() {
     walk(0, operands_.left, operands_.panel);
     Vals sums;
-    for (size_t i = 0; i < sums_.size(); i += tile_.along_depth ? tile_.vectors : 1)
-      sums.push_back(tile_.along_depth ? lane_totals(std::span(sums_).subspan(i, tile_.vectors))
-                                       : sums_[i].get());
-    return sums;
+    for (const Var& sum : sums_) sums.push_back(sum.get());
+    if (!tile_.fold) return sums;
+    const int last = std::max(tile_.fold->columns - tile_.lanes, 0);
+    Vals totals;
+    for (auto row = sums.begin(); row != sums.end(); row += row_registers_) {
+      const Val registers = side_by_side({row, row + row_registers_});
+      for (int v = 0; v < tile_.vectors; ++v)
+        totals.push_back(
+            unfolded(registers, *tile_.fold, std::min(v * tile_.lanes, last), tile_.lanes));
+    }
+    return totals;
   }
 
  private:
@@ -83,7 +97,7 @@ class TileEmitter {
       done = loop.count & -unroll;
       code_.loop(0, done, unroll, [&](Val first) {
         if (operands_.prefetcher != nullptr) operands_.prefetcher->advance();
-        if (tile_.step->by_lane && !tile_.along_depth && loop.left_stride.constant() == run_)
+        if (tile_.step->by_lane && !tile_.fold && loop.left_stride.constant() == run_)
           return steps_by_lane(left + first * run_, panel + first * panel_stride,
                                static_cast<int>(unroll));
         turns(first, unroll);
@@ -93,7 +107,7 @@ class TileEmitter {
   }
 
   void add(int row, int vector, Val factor, Val right) {
-    const Var& sum = sums_[row * tile_.vectors + vector];
+    const Var& sum = sums_[row * row_registers_ + vector];
     sum.set(pinned(scope_, dot(*tile_.step, factor, right, sum.get())));
   }
 
@@ -115,20 +129,24 @@ class TileEmitter {
 
   void step(Ptr left, Ptr panel) {
     const DotStep& step = *tile_.step;
-    if (step.by_lane && !tile_.along_depth) return steps_by_lane(left, panel, 1);
-    const int elements = tile_.lanes * step.depth;
+    if (step.by_lane && !tile_.fold) return steps_by_lane(left, panel, 1);
+    const int elements = tile_.register_lanes() * step.depth;
     Vals right;
-    for (int v = 0; v < tile_.vectors; ++v) right.push_back((panel + v * elements).load(elements));
+    for (int v = 0; v < row_registers_; ++v) right.push_back((panel + v * elements).load(elements));
     for (int row = 0; row < tile_.rows; ++row) {
       const Val factor = load_factor(left + operands_.row_stride * row);
-      for (int v = 0; v < tile_.vectors; ++v) add(row, v, factor, right[v]);
+      for (int v = 0; v < row_registers_; ++v) add(row, v, factor, right[v]);
     }
   }
 
   // The elements of one step are as wide as a sum, so they are repeated as one.
   Val load_factor(Ptr left) const {
     const DotStep& step = *tile_.step;
-    if (tile_.along_depth) return left.load(tile_.lanes * step.depth);
+    if (const std::optional<Fold>& fold = tile_.fold) {
+      if (fold->ways == 2)
+        return left.as(DType::f64).load().splat(fold->lanes / 2).bits_as(step.left);
+      return side_by_side(Vals(fold->lanes / fold->ways, left.load(fold->ways)));
+    }
     if (step.depth == 1) return left.load();
     return left.as(step.sum).load().splat(tile_.lanes).bits_as(step.left);
   }
@@ -140,6 +158,7 @@ class TileEmitter {
   std::vector<Depth> depth_;
   bool compact_;
   int64_t run_;  // The depth that one step of the innermost loop takes.
+  int row_registers_;
   std::vector<Var> sums_;
 };
 

@@ -36,8 +36,7 @@ struct TileOperands {
 // Adds the products of two vectors to `sums`.
 Val dot(const DotStep& step, Val left, Val right, Val sums);
 
-// The tile's sums, row by row; one vector a row when it runs along the depth.
-// `compact` trades speed for less code.
+// The tile's sums, row by row. `compact` trades speed for less code.
 Vals multiply_tile(Scope& scope, const RegisterTile& tile, const TileOperands& operands,
                    bool compact = false);
 

@@ -1,4 +1,6 @@
 // Operations on Val and Ptr.
+#include <llvm/Analysis/VectorUtils.h>
+
 #include <numeric>
 
 #include "lowering/emit/code_state.h"
@@ -158,6 +160,14 @@ Val any(Val conditions) {
   if (conditions.lanes() == 1) return conditions;
   return {conditions.code(), builder_of(conditions).CreateOrReduce(conditions.raw()),
           DType::boolean};
+}
+
+Val side_by_side(const Vals& vectors) {
+  const Val& first = vectors[0];
+  if (vectors.size() == 1) return first;
+  std::vector<llvm::Value*> raws;
+  for (const Val& vector : vectors) raws.push_back(vector.raw());
+  return {first.code(), llvm::concatenateVectors(builder_of(first), raws), first.dtype()};
 }
 
 Val across_lanes(Val vector, const std::function<Val(Val, Val)>& combine) {

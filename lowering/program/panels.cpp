@@ -12,10 +12,12 @@ T* pack_matrix(const T* matrix, const MatrixSource& source, const Panels& panels
   const int64_t columns = panels.columns.value();
   const int64_t count = panels.count().value();
   const int64_t run = panels.tile.depth_at_once();
-  const int64_t width = panels.tile.columns() / panels.tile.vectors;  // Of a vector, in columns.
+  // The columns that lie side by side: a vector's, or all of a folded tile's.
+  const int64_t width = panels.tile.fold ? panels.tile.panel_offset(int64_t{1}) : panels.tile.lanes;
   const int64_t filled = std::min(width, columns);
   for (int64_t panel = 0; panel < count; ++panel) {
-    Ints firsts(panel + 1 < count ? panels.tile.vectors : panels.last_tile().vectors);
+    const int vectors = panel + 1 < count ? panels.tile.vectors : panels.last_tile().vectors;
+    Ints firsts(panels.tile.fold ? 1 : vectors);
     for (int vector = 0; vector < std::ssize(firsts); ++vector)
       firsts[vector] = panels.first_column(panel, vector) * source.column_stride;
     for (int64_t k = 0; k < std::ssize(source.depth_offsets); k += run) {
@@ -40,7 +42,7 @@ Dim RegisterTile::panel_offset(Dim k, Dim column) const {
 }
 
 RegisterTile Panels::last_tile() const {
-  if (!trimmed || tile.along_depth) return tile;
+  if (!trimmed) return tile;
   const Dim rest = columns - (count() - 1) * tile.columns();
   RegisterTile last = tile;
   last.vectors = static_cast<int>(ceil_div(rest, tile.lanes).value());
@@ -48,9 +50,8 @@ RegisterTile Panels::last_tile() const {
 }
 
 int64_t Panels::first_column(int64_t panel, int vector) const {
-  const int64_t width = tile.along_depth ? 1 : tile.lanes;
-  return std::min((panel * tile.vectors + vector) * width,
-                  std::max<int64_t>(columns.value() - width, 0));
+  return std::min((panel * tile.vectors + vector) * tile.lanes,
+                  std::max<int64_t>(columns.value() - tile.lanes, 0));
 }
 
 Dim Blocking::units(Dim batches, Dim rows) const {

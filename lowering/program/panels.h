@@ -2,10 +2,22 @@
 // of its right operand. The cost models in choose/ fill these in.
 #pragma once
 
+#include <optional>
+
 #include "ir/tensor.h"
 #include "lowering/target/dot_step.h"
 
 namespace tirc::lowering {
+
+// For columns that would leave many lanes idle: each gets several neighbouring lanes, which share
+// out its depth and are added up at the end. 24 columns by 2 fill three registers of 16.
+struct Fold {
+  int ways;     // Lanes for each column.
+  int columns;  // All of the product's.
+  int lanes;    // Of a register.
+
+  int registers() const { return (columns * ways + lanes - 1) / lanes; }  // For each row.
+};
 
 // The block of the result that stays in registers: some rows by some vectors of columns.
 struct RegisterTile {
@@ -13,11 +25,13 @@ struct RegisterTile {
   int rows = 1;
   int vectors = 1;
   int lanes = 1;
-  // For a few columns only: the lanes run along the depth, and each vector is one column.
-  bool along_depth = false;
+  std::optional<Fold> fold;
 
-  int64_t columns() const { return int64_t{vectors} * (along_depth ? 1 : lanes); }
-  int64_t depth_at_once() const { return step->depth * (along_depth ? lanes : 1); }
+  int64_t columns() const { return int64_t{vectors} * lanes; }
+  int row_registers() const { return fold ? fold->registers() : vectors; }
+  int register_lanes() const { return fold ? fold->lanes : lanes; }
+  int ways() const { return fold ? fold->ways : 1; }
+  int64_t depth_at_once() const { return int64_t{step->depth} * ways(); }
   int64_t turn_depth() const { return 4 * depth_at_once(); }  // Of the unrolled loop.
 
   // A tile reads its *panel* of the right operand from start to end. So a panel has the tile's
@@ -26,7 +40,7 @@ struct RegisterTile {
   // The same for column 0 and a multiple of depth_at_once, in any kind of number.
   template <class Number>
   Number panel_offset(Number k) const {
-    return k * columns();
+    return k * (row_registers() * register_lanes() / ways());
   }
 };
 

@@ -155,7 +155,7 @@ class Printer {
   void print(const Blocking& blocking) {
     const RegisterTile& tile = blocking.tile();
     line("tile: {} rows by {} vectors of {}{}, {}", tile.rows, tile.vectors, tile.lanes,
-         tile.along_depth ? " along the depth" : "", tile.step->name);
+         tile.fold ? fmt::format(", folded {} ways", tile.ways()) : "", tile.step->name);
     const std::string slices = blocking.slice_depth == 0
                                    ? ""
                                    : fmt::format(" by {} panels, slices of {}",

@@ -56,6 +56,7 @@ std::string all_choices() {
       {"A 1x1 convolution of many", {n, 6, w, 480}, {{{480, 480, 1, 1}}}},
       {"A head with one channel", {n, h, w, 96}, {{{1, 96, 5, 5}, 2}}},
       {"A 3x3 convolution", {n, h, w, 64}, {{{64, 64, 3, 3}}}},
+      {"A 3x3 convolution to few channels", {n, h, w, 96}, {{{24, 96, 3, 3}}}},
       {"A 3x3 convolution of a tiny image", {1, 7, 7, 256}, {{{256, 256, 3, 3}}}},
       {"A 3x3 convolution with a stride", {1, 56, 56, 128}, {{{128, 128, 3, 3}, 2}}},
       {"A depthwise convolution", {n, h, w, 240}, {{{240, 1, 5, 5}, 1, 240}}},
@@ -96,10 +97,13 @@ TEST_CASE("every tile fits its target's registers") {
       for (const int64_t rows : {1, 3, 7, 49, 1000}) {
         for (int64_t columns = 1; columns < 300; columns += 7) {
           const auto most_rows = static_cast<int>(std::min<int64_t>(rows, 12));
-          const RegisterTile tile = choose_tile(target, step, {rows, 64, columns}, most_rows);
+          const RegisterTile tile = choose_tile(target, step, {rows, 64, columns}, most_rows, 64);
           CAPTURE(target.name, step.name, rows, columns);
           CHECK(tile.rows <= most_rows);
-          CHECK(step.registers_for(tile.rows, tile.vectors) <= target.registers.count);
+          const int registers = tile.fold
+                                    ? (tile.rows + 1) * tile.row_registers() + step.spare_registers
+                                    : step.registers_for(tile.rows, tile.vectors);
+          CHECK(registers <= target.registers.count);
         }
       }
     }

@@ -1,4 +1,6 @@
 // Matrix products and convolutions.
+#include <fmt/format.h>
+
 #include "tests/lowering/cases.h"
 
 using namespace tirc;
@@ -219,6 +221,20 @@ TEST_CASE("chained convolutions agree") {
         return add(conv2d(%b, f32[8,8,1,1]{?}), %a), %t)"},
       })),
       test::image_sizes);
+}
+
+TEST_CASE("products that fold their depth into idle lanes agree") {
+  const int columns = GENERATE(1, 2, 3, 4, 6, 8, 12, 19, 24, 40);
+  const Case row{"%x: f32[n,h,w,128], %planar: f32[n,8,h,w]", fmt::format(R"(
+      tanh(conv2d(%x, f32[{0},128,1,1]{{?}})), add(matmul(exp(%x), f32[128,{0}]{{?}}), f32[{0}]{{?}}),
+      conv2d(%x, f32[{0},128,3,3]{{?}}, before=[1,1], after=[1,1]),
+      conv2d(%x, f32[{1},64,1,2]{{?}}, strides=[1,2], before=[0,1], groups=2),
+      conv2d(transpose(%planar, axes=[0,2,3,1]), f32[{0},8,3,3]{{?}}, before=[1,1], after=[1,1]),
+      conv2d(transpose(%planar, axes=[0,2,3,1]), f32[{0},8,1,1]{{?}}))",
+                                                                          columns, 2 * columns)};
+  test::check(row, {0, 1, 2, 5, 13, 17});
+  CHECK_THAT(test::plan_of(test::parse_function(row.params, row.body), "x86-64-v4"),
+             Catch::Contains("folded"));
 }
 
 TEST_CASE("convolutions of unusual channel counts agree") {

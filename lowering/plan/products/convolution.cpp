@@ -50,7 +50,7 @@ class Convolution {
     if (has_one_tap(product_.anchor) && groups_ == 1) {
       product_.read_rows(kernel_, ins_, [&](Dim row) { return source_pixel(pixel_of(row)); });
     } else if (by_rows && !is_integer()) {
-      read_band(position[0], position[1], has_few_channels() && image_is_planar());
+      read_band(position[0], position[1], has_planar_band());
     } else {
       read_patches(pixel_of, group);
     }
@@ -71,11 +71,14 @@ class Convolution {
     return ins_ < product_.planner.target().registers.lanes(product_.left.dtype());
   }
 
+  bool has_planar_band() const { return has_few_channels() && image_is_planar(); }
+
   ProductShape sizes(bool by_rows) const {
     const View* image = is_integer() ? nullptr : product_.planner.memory().find(product_.left);
     const bool one_tap = has_one_tap(product_.anchor);
     const bool is_constant = product_.right.constant() != nullptr;
-    const bool is_strided = one_tap && image != nullptr && image->strides[3] != 1;
+    const bool is_strided = one_tap && groups_ == 1 ? image != nullptr && image->strides[3] != 1
+                                                    : by_rows && has_planar_band();
     return {.batches = kernel_.batch.end,
             .rows = kernel_.row.end,
             .depth = product_.padded_depth(taps_ * ins_),

@@ -58,12 +58,16 @@ ProductKernel plan_matmul(ProductDraft& product, const std::optional<RowBlock>& 
   const Dim row_stride = left != nullptr && !product.choice.step->is_integer()
                              ? left->strides[product.left.rank() - 2]
                              : product.staging_pitch(depth);
-  kernel.blocking = product.blocking({.batches = batches,
-                                      .rows = block ? min(rows, block->count.upper_bound()) : rows,
-                                      .depth = product.padded_depth(depth),
-                                      .columns = kernel.column.end,
-                                      .trimmed = right.constant() != nullptr,
-                                      .most_rows = most_tile_rows(row_stride)});
+  const bool is_constant = right.constant() != nullptr;
+  const bool is_strided = left != nullptr && left->strides.back() != 1;
+  kernel.blocking =
+      product.blocking({.batches = batches,
+                        .rows = block ? min(rows, block->count.upper_bound()) : rows,
+                        .depth = product.padded_depth(depth),
+                        .columns = kernel.column.end,
+                        .trimmed = is_constant,
+                        .most_rows = most_tile_rows(row_stride),
+                        .contiguous_run = is_constant && !is_strided ? depth.value() : 1});
   kernel.right = right_panels(
       product, kernel.blocking.panels,
       broadcast_index(leading(position(0), 1), leading(shape, 2), leading(right.shape(), 2)));
