@@ -32,7 +32,7 @@ struct CostModel {
                                     most_tile_rows(1), shape.groups == 1 ? size.depth : 1);
     while (shape.groups > 1 && outs / shape.groups % tile.columns() != 0) --tile.vectors;
     const int64_t points = shape.points();
-    const int64_t weights = points * shape.depth() * outs;
+    const int64_t weights = shape.filter_points() * shape.depth() * outs;
     const int64_t weight_bytes = weights * size_bytes(step.right);
     const int64_t cache_bytes = target.caches.second_level_bytes;
     const int64_t tile_bytes =
@@ -57,9 +57,16 @@ struct CostModel {
   }
 };
 
-// The cheapest way to cover a window's taps with patches of this side.
-WinogradAxis choose_axis(int64_t window_taps, int64_t dilation, int64_t side) {
+// A stride saves less. On few channels, and so on large images, the direct kernel in a chain wins.
+bool suits(const Window& window, int axis, int64_t ins) {
+  return window.strides[axis] == 1 || (window.strides[axis] == 2 && window.size[axis] == 3 &&
+                                       window.dilations[axis] == 1 && ins >= 64);
+}
+
+// The cheapest way to cover a window's taps with so many interpolation points.
+WinogradAxis choose_axis(int64_t window_taps, int64_t dilation, int64_t stride, int64_t side) {
   if (window_taps == 1) return {};
+  if (stride == 2) return {.results = side - 1, .taps = 3, .stride = 2};
   WinogradAxis best;
   for (int64_t taps = 2; taps < side; ++taps) {
     const WinogradAxis axis{side - taps + 1, taps, ceil_div(window_taps, taps).value(), dilation};
@@ -74,7 +81,7 @@ std::optional<WinogradChoice> choose_winograd(const Target& target, const DotSte
                                               const Window& window, int64_t ins, int64_t groups,
                                               const Estimator& estimate) {
   const int64_t outs = window.result_shape[3].value();
-  if (window.size == Ints{1, 1} || window.strides != Ints{1, 1} ||
+  if (window.size == Ints{1, 1} || !suits(window, 0, ins) || !suits(window, 1, ins) ||
       std::min(ins * groups, outs) < 16 ||
       (groups > 1 && outs / groups % target.registers.lanes(step.sum) != 0))
     return std::nullopt;
@@ -85,7 +92,8 @@ std::optional<WinogradChoice> choose_winograd(const Target& target, const DotSte
   for (const int64_t side : {4, 6}) {
     WinogradShape shape{window, {}, ins * groups, groups};
     for (const int axis : {0, 1})
-      shape.axes[axis] = choose_axis(window.size[axis], window.dilations[axis], side);
+      shape.axes[axis] =
+          choose_axis(window.size[axis], window.dilations[axis], window.strides[axis], side);
     if (groups > 1 && shape.pieces() > 1) continue;
     if (const double cycles = model.choose_blocks(shape, outs); cycles < best_cycles) {
       best = {shape, cycles};

@@ -27,7 +27,11 @@ Val vanishing(const Vals& d, size_t first, const Roots& roots, double skipped) {
 }
 
 // B^T d. A root and its negative share their even and odd parts.
-Vals transform_input(const Vals& d, const Roots& roots) {
+Vals transform_input(const Vals& pixels, const WinogradAxis& axis) {
+  const Roots roots = axis.roots();
+  Vals d, odd_pixels;
+  for (int64_t i = 0; i < axis.side(); ++i)
+    (i % axis.stride == 0 ? d : odd_pixels).push_back(pixels[i]);
   Vals points{vanishing(d, 0, roots, 0)};
   for (const double root : roots) {
     const Val even = vanishing(d, 2, roots, root);
@@ -35,6 +39,7 @@ Vals transform_input(const Vals& d, const Roots& roots) {
     points.insert(points.end(), {multiply_add(odd, root, even), multiply_add(odd, -root, even)});
   }
   points.push_back(vanishing(d, 1, roots, 0));
+  points.insert(points.end(), odd_pixels.begin(), odd_pixels.end());
   return points;
 }
 
@@ -44,7 +49,7 @@ Vals transform_output(const Vals& points, const WinogradAxis& axis) {
   const Roots roots = axis.roots();
   Vals results(axis.results);
   results.front() = points.front();
-  results.back() = points.back();
+  results.back() = points[axis.interpolated() - 1];
   for (size_t r = 0; r < roots.size(); ++r) {
     const Vals parts{points[2 * r + 1] + points[2 * r + 2], points[2 * r + 1] - points[2 * r + 2]};
     for (size_t i = 0; i < results.size(); ++i) {
@@ -57,6 +62,8 @@ Vals transform_output(const Vals& points, const WinogradAxis& axis) {
       }
     }
   }
+  for (int64_t i = 0; i < axis.side() - axis.interpolated(); ++i)
+    results[i] = results[i] + points[axis.interpolated() + i];
   return results;
 }
 
@@ -134,7 +141,8 @@ class WinogradEmitter {
     const Scope::Level level(scope_);
     const Dims index = bind_patch(patch);
     const Dims& before = kernel_.window.before;
-    const Place corner = kernel_.image->at({index[0], index[1] - before[0], index[2] - before[1]});
+    const Place corner = kernel_.image->at(
+        {index[0], index[1] * axes_[0].stride - before[0], index[2] * axes_[1].stride - before[1]});
     (next_patches_ + row).store(scope_.pointer(corner).address());
   }
 
@@ -149,7 +157,7 @@ class WinogradEmitter {
     const Dims& strides = kernel_.image->strides;
     const Val offset = y * scope_.dim(strides[1] * down.dilation) +
                        x * scope_.dim(strides[2] * across.dilation) + panel * part;
-    code_.branch(x >= (across.dilation == 1 ? across.taps - 1 : 0), [&] {
+    code_.branch(x >= (across.dilation == 1 ? across.taps - across.stride : 0), [&] {
       for (int i = 0; i < tile_.rows; ++i)
         prefetch(code_,
                  code_.pointer((next_patches_ + row + i).load(), kernel_.image->dtype) + offset,
@@ -179,8 +187,8 @@ class WinogradEmitter {
     Val inside = code_.constant(DType::boolean, kernel_.image ? 1 : 0);
     for (int i = 0; i < 2; ++i) {
       const WinogradAxis& axis = axes_[i];
-      const Val source =
-          result[i] + piece[i] * (axis.taps * axis.dilation) - scope_.dim(window.before[i]);
+      const Val source = result[i] * axis.stride + piece[i] * (axis.taps * axis.dilation) -
+                         scope_.dim(window.before[i]);
       scope_.bind(kernel_.corner[i + 1], source);
       if (kernel_.image)
         inside =
@@ -208,7 +216,7 @@ class WinogradEmitter {
     const Grid pixels = piece_pixels(result, piece);
     const auto transform = [&](int axis, const Grid& from, const Grid& to) {
       transform_lines(axis, from, to,
-                      [&](const Vals& line) { return transform_input(line, axes_[axis].roots()); });
+                      [&](const Vals& line) { return transform_input(line, axes_[axis]); });
     };
     for_each_span(code_, 0, kernel_.ins, tile_.lanes, kernel_.ins % tile_.lanes == 0, [&](Val c) {
       const Grid from{pixels.first + c, pixels.strides};
@@ -220,18 +228,26 @@ class WinogradEmitter {
     });
   }
 
+  Val filter_point(Val point) const {
+    if (kernel_.filter_points() == kernel_.points()) return point;
+    const auto& [down, across] = axes_;
+    const Val y = unsigned_quotient(point, across.side());
+    return min(y, down.filter_points() - 1) * across.filter_points() +
+           min(point - y * across.side(), across.filter_points() - 1);
+  }
+
   // Rows past the block's last patch hold anything, and their products are never read.
   void multiply(Val panel, Val tiles) {
     const int64_t depth = kernel_.depth();
     const int64_t group_panels = panels_.count().value() / kernel_.groups;
     const Ptr inputs =
         inputs_ + (kernel_.groups == 1 ? Val(0) : unsigned_quotient(panel, group_panels) * depth);
-    const Ptr weights =
-        scope_.pointer(kernel_.filter) + panels_.start(panel, number(kernel_.points() * depth));
+    const Ptr weights = scope_.pointer(kernel_.filter) +
+                        panels_.start(panel, number(kernel_.filter_points() * depth));
     switch_on_panel(code_, panels_, panel, [&](const RegisterTile& tile, bool) {
       const int64_t point_elements = tile.panel_offset(depth);
       code_.loop(0, kernel_.points(), 1, [&](Val point) {
-        const Ptr matrix = weights + point * point_elements;
+        const Ptr matrix = weights + filter_point(point) * point_elements;
         const Prefetcher prefetcher(code_, matrix + point_elements, number(point_elements),
                                     tiles * depth, kernel_.blocking);
         code_.loop(0, tiles * tile.rows, tile.rows, [&](Val row) {

@@ -94,7 +94,7 @@ struct DepthwiseKernel {
   Store store;
 };
 
-// A convolution of stride 1: each patch of pixels is transformed, takes one product for each of its
+// A convolution in which each patch of pixels is transformed, takes one product for each of its
 // points, and is transformed back into a smaller patch of results.
 struct WinogradKernel : WinogradShape {
   std::optional<View> image;  // To read a patch in place, when it lies within the image.
@@ -103,7 +103,7 @@ struct WinogradKernel : WinogradShape {
   Place patch;
   Place inputs;    // The transformed patches of a block: a plane for each point.
   Place products;  // Their products with one panel: a plane for each point.
-  Place filter;    // [panel][point][piece][in][columns].
+  Place filter;    // [panel][filter point][piece][in][columns].
   Dims position;   // The symbols that `store` uses.
   Store store;
 };

@@ -17,7 +17,7 @@ int64_t spread(int64_t elements, DType dtype) {
 
 // Roots whose product is 1 keep the transforms' entries, and so the rounding errors, small.
 std::vector<double> WinogradAxis::roots() const {
-  return side() == 4 ? std::vector{1.0} : std::vector{std::sqrt(0.5), std::sqrt(2.0)};
+  return interpolated() == 4 ? std::vector{1.0} : std::vector{std::sqrt(0.5), std::sqrt(2.0)};
 }
 
 Dims WinogradShape::patch_counts() const {

@@ -29,13 +29,19 @@ struct DepthwiseTiling {
 };
 
 // Winograd's F(results, taps) along one axis of a window. With one of each it changes nothing.
+// With a stride of 2 there are three taps. The outer ones meet only even pixels, and make an
+// F(results, 2). Each odd pixel is then a point as it stands, and all of those share the middle
+// tap.
 struct WinogradAxis {
   int64_t results = 1;
   int64_t taps = 1;
   int64_t pieces = 1;  // Of a longer window, which add up as more channels would.
   int64_t dilation = 1;
+  int64_t stride = 1;
 
-  int64_t side() const { return results + taps - 1; }
+  int64_t side() const { return (results - 1) * stride + taps; }  // In pixels, and in points.
+  int64_t interpolated() const { return stride == 1 ? side() : results + 1; }  // The first points.
+  int64_t filter_points() const { return interpolated() + stride - 1; }
   // The interpolation points are 0, infinity, and each of these with both signs.
   std::vector<double> roots() const;
   // A dilated window's patches interleave.
@@ -53,6 +59,7 @@ struct WinogradShape {
   Blocking blocking;   // A row of the products is a patch.
 
   int64_t points() const { return axes[0].side() * axes[1].side(); }
+  int64_t filter_points() const { return axes[0].filter_points() * axes[1].filter_points(); }
   int64_t pieces() const { return axes[0].pieces * axes[1].pieces; }
   int64_t row_elements() const { return pieces() * ins; }  // Of one patch, at one point.
   int64_t depth() const { return row_elements() / groups; }

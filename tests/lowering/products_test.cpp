@@ -187,6 +187,18 @@ TEST_CASE("Winograd's convolutions agree") {
           {"%x: f32[n,h,w,64]",
            "conv2d(%x, f32[64,32,3,3]{?}, dilations=[2,2], before=[2,2], after=[2,2], groups=2)",
            "winograd"},
+          {"%x: f32[n,h,w,70]",
+           "conv2d(%x, f32[75,70,3,3]{?}, strides=[2,2], before=[1,1], after=[1,1]), "
+           "conv2d(tanh(%x), f32[64,70,3,3]{?}, strides=[2,2], before=[0,w-2*(w//2)], after=[1,3])",
+           "winograd5x5"},
+          {"%x: f32[n,h,w,64]",
+           "conv2d(%x, f32[64,64,3,3]{?}, strides=[2,1], dilations=[1,2], before=[1,2], "
+           "after=[1,2]), "
+           "conv2d(%x, f32[64,64,1,3]{?}, strides=[1,2], before=[0,1])",
+           "winograd5x4"},
+          {"%x: f32[n,35,36,96]",
+           "conv2d(%x, f32[96,96,3,3]{?}, strides=[2,2], before=[1,1], after=[1,1])",
+           "winograd3x3"},
           {"%x: f32[n,7,7,96]", "conv2d(%x, f32[100,96,3,3]{?}, before=[1,1], after=[1,1])",
            "winograd"},
       })),

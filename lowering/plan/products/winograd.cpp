@@ -18,20 +18,22 @@ Matrix filter_matrix(const WinogradAxis& axis) {
   for (const double point : points) {
     double entry = 1;
     for (const double other : points) entry /= other == point ? 1 : point - other;
-    rows.emplace_back();
-    for (int64_t tap = 0; tap < axis.taps; ++tap, entry *= point) rows.back().push_back(entry);
+    rows.emplace_back(axis.taps);
+    for (int64_t tap = 0; tap < axis.taps; tap += axis.stride, entry *= point)
+      rows.back()[tap] = entry;
   }
   rows.emplace_back(axis.taps).back() = 1;
+  if (axis.stride == 2) rows.push_back({0, 1, 0});
   return rows;
 }
 
 // Applies G to each piece of `source` [taps][run], whose missing taps are zeros, and gives
-// [side][pieces][run].
+// [filter points][pieces][run].
 void transform_taps(std::span<const double> source, int64_t run, const WinogradAxis& axis,
                     const Matrix& matrix, double* target) {
-  std::fill_n(target, axis.side() * axis.pieces * run, 0);
+  std::fill_n(target, axis.filter_points() * axis.pieces * run, 0);
   for (int64_t tap = 0; tap * run < std::ssize(source); ++tap) {
-    for (int64_t point = 0; point < axis.side(); ++point) {
+    for (int64_t point = 0; point < axis.filter_points(); ++point) {
       const double entry = matrix[point][tap % axis.taps];
       double* sum = target + (point * axis.pieces + tap / axis.taps) * run;
       for (int64_t i = 0; entry != 0 && i < run; ++i) sum[i] += entry * source[tap * run + i];
@@ -46,20 +48,20 @@ Tensor transformed_filter(const Tensor& filter, const WinogradKernel& kernel) {
   const int64_t outs = filter.shape()[0], ins = filter.shape()[1];
   const int64_t taps = filter.shape()[2] * filter.shape()[3], row = filter.shape()[3] * ins;
   const int64_t run = across.pieces * ins;
-  Tensor result(DType::f32, {outs, down.side(), across.side(), down.pieces, run});
-  std::vector<double> given(taps * ins), half(down.side() * down.pieces * row),
-      done(across.side() * run);
+  const int64_t height = down.filter_points(), width = across.filter_points();
+  Tensor result(DType::f32, {outs, height, width, down.pieces, run});
+  std::vector<double> given(taps * ins), half(height * down.pieces * row), done(width * run);
   for (int64_t o = 0; o < outs; ++o) {
     const float* g = filter.data<float>() + o * ins * taps;
     for (int64_t i = 0; i < ins; ++i) {
       for (int64_t tap = 0; tap < taps; ++tap) given[tap * ins + i] = *g++;
     }
     transform_taps(given, row, down, down_matrix, half.data());
-    for (int64_t line = 0; line < down.side() * down.pieces; ++line) {
+    for (int64_t line = 0; line < height * down.pieces; ++line) {
       transform_taps(std::span(half).subspan(line * row, row), ins, across, across_matrix,
                      done.data());
-      for (int64_t x = 0; x < across.side(); ++x) {
-        const int64_t point = (o * down.side() + line / down.pieces) * across.side() + x;
+      for (int64_t x = 0; x < width; ++x) {
+        const int64_t point = (o * height + line / down.pieces) * width + x;
         std::copy_n(&done[x * run], run,
                     result.data<float>() + (point * down.pieces + line % down.pieces) * run);
       }
@@ -93,7 +95,7 @@ WinogradKernel plan_winograd(ProductDraft& product) {
   kernel.inputs = product.add_staging("inputs", kernel.points() * kernel.input_plane_elements());
   kernel.products = product.draft.scratch().add("products", product.choice.step->sum,
                                                 kernel.points() * kernel.product_plane_elements());
-  const int64_t depth = kernel.points() * kernel.depth();
+  const int64_t depth = kernel.filter_points() * kernel.depth();
   const Tensor filter = transformed_filter(*product.right.constant(), kernel);
   kernel.filter =
       product.add_weight(pack({filter, multiples(depth, 1), depth}, kernel.blocking.panels));
